@@ -1,0 +1,6 @@
+"""The one transformer back end: loading, tokenizing, packing, attention, and shared heads."""
+
+COMPONENTS = {
+    "transformer": "transformer:Transformer",
+    "span_head": "span_head:SpanHead",
+}

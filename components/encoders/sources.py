@@ -1,0 +1,118 @@
+"""A Hub name, a Hugging Face folder or an earlier run -> a local folder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import transformers
+from safetensors import SafetensorError
+
+from pipeline.errors import UserError
+
+_SMALL_FILES = ["*.json", "*.txt", "*.model"]
+_VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model")
+_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a pretrained model's files are. `revision` is its commit on the Hub."""
+
+    name: str
+    folder: Path
+    revision: str | None = None
+
+    def provenance(self) -> dict[str, Any]:
+        """Its entry in a manifest."""
+        return {"name": self.name, "revision": self.revision}
+
+
+def locate(name: str, with_weights: bool = True) -> Source:
+    """Find the files, and touch the network only if the cache lacks some."""
+    path = Path(name)
+    if path.is_absolute() or path.is_dir():
+        source = Source(name, _local_folder(path))
+    else:
+        folder = _hub_folder(name, with_weights)
+        source = Source(name, folder, folder.name)
+    # transformers would make up a tokenizer that knows no words.
+    if not _holds(source.folder, *_VOCABULARIES):
+        raise UserError(f"{name} holds no tokenizer. Save it there with `save_pretrained`.")
+    if with_weights and not _holds(source.folder, *_WEIGHTS):
+        raise UserError(f"{name} holds no PyTorch weights. Name another encoder.")
+    return source
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without transformers' bars and reports. We check for missing weights ourselves."""
+    logs = transformers.utils.logging
+    verbosity, had_bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
+    logs.set_verbosity_error()
+    logs.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logs.set_verbosity(verbosity)
+        if had_bars:
+            logs.enable_progress_bar()
+
+
+@contextmanager
+def loading(source: Source) -> Iterator[None]:
+    """Tell in one sentence why transformers could not load `source`."""
+    try:
+        with quietly():
+            yield
+    except (OSError, ValueError, SafetensorError) as error:
+        cause = str(error).partition("\n")[0]
+        raise UserError(f"Could not load {source.name}: {cause} Name another encoder.") from error
+
+
+def _local_folder(path: Path) -> Path:
+    if not path.is_dir():
+        raise UserError(f"The encoder folder {path} does not exist. Correct the path.")
+    if not ((path / "manifest.json").exists() and (path / "model").is_dir()):
+        return path
+    encoders = [file.parent for file in sorted(path.glob("model/**/model.safetensors"))]
+    if len(encoders) != 1:
+        listed = ", ".join(map(str, encoders)) or "none; has it finished?"
+        raise UserError(f"The run {path} does not hold exactly one encoder. Name one of: {listed}")
+    return encoders[0]
+
+
+def _hub_folder(name: str, with_weights: bool) -> Path:
+    def is_whole(folder: Path) -> bool:
+        needed = [("config.json",), ("tokenizer_config.json",), _VOCABULARIES]
+        return all(_holds(folder, *names) for names in needed + [_WEIGHTS] * with_weights)
+
+    def snapshot(patterns: list[str], cached: bool) -> Path:
+        return Path(
+            huggingface_hub.snapshot_download(
+                name, allow_patterns=patterns, ignore_patterns="*/*", local_files_only=cached
+            )
+        )
+
+    with suppress(OSError, ValueError):
+        if is_whole(folder := snapshot(["config.json"], cached=True)):
+            return folder
+    try:
+        folder = snapshot(_SMALL_FILES, cached=False)
+        for pattern in _WEIGHTS if with_weights else ():
+            folder = snapshot([*_SMALL_FILES, pattern], cached=False)
+            if _holds(folder, pattern):
+                break
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise UserError(
+            f"'{name}' is not a folder, and could not be fetched from the Hugging Face Hub: "
+            f"{cause} Check the name and the network, or name a local folder."
+        ) from error
+    return folder
+
+
+def _holds(folder: Path, *patterns: str) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in patterns)

@@ -1,0 +1,104 @@
+"""Text -> token ids with character offsets, and pairs of texts -> one model input."""
+
+import re
+import zlib
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import transformers
+from numpy.typing import NDArray
+
+from components.encoders.sources import Source, loading
+from pipeline.errors import UserError
+
+Ints = NDArray[np.int32]
+_CHUNK = 1024
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Tokens(NamedTuple):
+    """One text without special tokens. `offsets[i]` is token i's start and end, in code points."""
+
+    ids: Ints
+    offsets: Ints
+
+
+class Encoding(NamedTuple):
+    """One model input, special tokens included."""
+
+    ids: Ints
+    type_ids: Ints
+
+
+class PairLayout(NamedTuple):
+    """A tokenizer's special tokens before, between and after the two texts of a pair."""
+
+    before: Ints
+    between: Ints
+    after: Ints
+    type_ids: Ints  # before, first text, between, second text, after
+    vocabulary: int  # a checksum, to tell whether an encoder reads the same ids
+
+    @property
+    def special_count(self) -> int:
+        """How many tokens it adds."""
+        return len(self.before) + len(self.between) + len(self.after)
+
+    def second_start(self, first: Ints) -> int:
+        """Where the second text begins."""
+        return len(self.before) + len(first) + len(self.between)
+
+    def join(self, first: Ints, second: Ints) -> Encoding:
+        """The model input for a pair."""
+        parts = (self.before, first, self.between, second, self.after)
+        return Encoding(np.concatenate(parts), self.type_ids.repeat([len(part) for part in parts]))
+
+
+class Tokenizer:
+    """A Hugging Face tokenizer that never truncates: callers cut their own windows."""
+
+    def __init__(self, source: Source) -> None:
+        with loading(source):
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(source.folder)
+        if not getattr(self._tokenizer, "is_fast", False):
+            raise UserError(f"{source.name} has no tokenizer with offsets. Name another encoder.")
+        self._backend = self._tokenizer.backend_tokenizer
+        self._backend.no_truncation()
+        self._backend.no_padding()
+        self._backend.encode_special_tokens = True  # "[SEP]" in a user's text is just text
+
+    def tokenize(self, texts: Iterable[str]) -> dict[str, Tokens]:
+        """The tokens of each distinct text."""
+        distinct = list(dict.fromkeys(texts))
+        tokens = {}
+        for start in range(0, len(distinct), _CHUNK):  # the library's results are large
+            chunk = distinct[start : start + _CHUNK]
+            readable = [_SURROGATE.sub("\ufffd", text) for text in chunk]
+            encodings = self._backend.encode_batch(readable, add_special_tokens=False)
+            for text, encoding in zip(chunk, encodings, strict=True):
+                offsets = np.array(encoding.offsets, np.int32).reshape(-1, 2)
+                tokens[text] = Tokens(np.array(encoding.ids, np.int32), offsets)
+        return tokens
+
+    @cached_property
+    def pair_layout(self) -> PairLayout:
+        """Read off an encoded pair, so that it holds for any family."""
+        pair = self._backend.encode("a", "a")
+        texts = ([i for i, s in enumerate(pair.sequence_ids) if s == text] for text in (0, 1))
+        cuts = [edge for places in texts for edge in (places[0], places[-1] + 1)]
+        before, _, between, _, after = np.split(np.array(pair.ids, np.int32), cuts)
+        types = [part[0] if len(part) else 0 for part in np.split(np.array(pair.type_ids), cuts)]
+        return PairLayout(before, between, after, np.array(types, np.int32), self.vocabulary)
+
+    @cached_property
+    def vocabulary(self) -> int:
+        """A checksum of the tokens in the order of their ids."""
+        ids = self._backend.get_vocab()
+        return zlib.crc32("\n".join(sorted(ids, key=ids.get)).encode())
+
+    def save(self, folder: Path) -> None:
+        """Write it in Hugging Face's format."""
+        self._tokenizer.save_pretrained(folder)

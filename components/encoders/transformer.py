@@ -1,0 +1,129 @@
+"""A pretrained transformer as a Featurizer."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+import torch
+import transformers
+from pydantic import Field
+from torch import Tensor, nn
+
+from components.encoders.attention import packed_attention
+from components.encoders.dropout import use_cheap_dropout
+from components.encoders.sources import loading, locate, quietly
+from components.encoders.tokenizer import Encoding, Tokenizer
+from pipeline.contracts import Pretrained
+from pipeline.contracts.neural import Featurizer
+from pipeline.contracts.packing import Packing, Vectors
+from pipeline.errors import UserError
+
+Rate = Annotated[float, Field(ge=0, lt=1)]
+
+PACKED_FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta")
+"""The architectures whose packed outputs and gradients are tested equal to their padded ones."""
+
+
+class Transformer(Featurizer):
+    """A pretrained encoder: one vector for each token of a batch of Encodings.
+
+    The BERT, DistilBERT, RoBERTa and XLM-R families run without padding. Others are padded.
+
+    Args:
+        name: A Hub name, a Hugging Face folder or an earlier run.
+        dropout: Replaces all of the encoder's own dropout rates.
+        packed: False takes transformers' stock padded path, which gives the same result slower.
+    """
+
+    auto_class: ClassVar[str] = "AutoModel"
+
+    def __init__(self, name: Pretrained, dropout: Rate | None = None, packed: bool = True) -> None:
+        super().__init__()
+        self._source = locate(name)
+        self.tokenizer = Tokenizer(self._source)
+        self.network, self.untrained = self._load(dropout)
+        config = self.network.config
+        self.size = config.hidden_size
+        self.packed = packed and config.model_type in PACKED_FAMILIES and not _is_causal(config)
+        if self.packed:
+            transformers.AttentionInterface.register("packed", packed_attention)
+            self.network.set_attn_implementation("packed")
+            use_cheap_dropout(self.network)
+        # The RoBERTa family counts positions from after its padding index.
+        positions = getattr(getattr(self._body, "embeddings", None), "position_embeddings", None)
+        reserved = getattr(positions, "padding_idx", None)
+        self._first_position = 0 if reserved is None else reserved + 1
+        self.max_length = getattr(config, "max_position_embeddings", 512) - self._first_position
+        self._has_token_types = getattr(config, "type_vocab_size", 0) > 1
+
+    def forward(self, batch: Sequence[Encoding]) -> Vectors:
+        """The last layer's vectors."""
+        packing = Packing([len(encoding.ids) for encoding in batch], self.network.device)
+        if max(packing.lengths) > self.max_length:
+            raise UserError(
+                f"{self._source.name} reads at most {self.max_length} tokens at once, and got "
+                f"{max(packing.lengths)}. Lower max_length."
+            )
+        ids, type_ids = (np.concatenate(part, dtype=np.int64) for part in zip(*batch, strict=True))
+        inputs = {"input_ids": packing.tensor(ids)}
+        if self._has_token_types:
+            inputs["token_type_ids"] = packing.tensor(type_ids)
+        run = self._run_packed if self.packed else self._run_padded
+        return Vectors(run(inputs, packing), packing)
+
+    def save(self, folder: Path) -> None:
+        """Write an ordinary Hugging Face folder."""
+        with quietly():
+            self.network.save_pretrained(folder)
+        self.tokenizer.save(folder)
+
+    def load(self, folder: Path) -> None:
+        """Nothing is left to load: the constructor was given `folder`."""
+
+    def provenance(self) -> dict[str, Any]:
+        """The model's name and revision."""
+        return self._source.provenance()
+
+    @property
+    def _body(self) -> nn.Module:
+        body: nn.Module = self.network.base_model
+        return body
+
+    def _run_packed(self, inputs: dict[str, Tensor], packing: Packing) -> Tensor:
+        inputs["position_ids"] = packing.positions + self._first_position
+        row = {name: values[None] for name, values in inputs.items()}
+        vectors: Tensor = self._body(**row, packing=packing).last_hidden_state
+        return vectors.squeeze(0)
+
+    def _run_padded(self, inputs: dict[str, Tensor], packing: Packing) -> Tensor:
+        fill = {"input_ids": self.network.config.pad_token_id or 0}
+        padded = {name: packing.pad(values, fill.get(name, 0)) for name, values in inputs.items()}
+        return packing.unpad(self._body(**padded, attention_mask=packing.mask.long())[0])
+
+    def _load(self, dropout: float | None) -> tuple[Any, set[str]]:
+        """The network, and the names of its task head's weights that the checkpoint lacks."""
+        folder = self._source.folder
+        with loading(self._source):
+            config = transformers.AutoConfig.from_pretrained(folder)
+            for key, value in config.to_dict().items() if dropout is not None else ():
+                if "drop" in key and isinstance(value, float):
+                    setattr(config, key, dropout)
+            network, report = getattr(transformers, self.auto_class).from_pretrained(
+                folder, config=config, dtype=torch.float32, output_loading_info=True
+            )
+        body = network.base_model
+        if getattr(body, "pooler", None) is not None:
+            body.pooler = None
+        own = {id(weight) for weight in body.parameters()}
+        missing = {n: w for n, w in network.named_parameters() if n in report["missing_keys"]}
+        if holes := [name for name, weight in missing.items() if id(weight) in own]:
+            raise UserError(
+                f"{self._source.name} lacks {len(holes)} of its encoder's weights, such as "
+                f"{holes[0]}. They would be random. Name a complete checkpoint."
+            )
+        return network, set(missing)
+
+
+def _is_causal(config: Any) -> bool:
+    return bool(getattr(config, "is_decoder", False))

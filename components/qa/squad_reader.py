@@ -1,0 +1,56 @@
+"""The reader for extractive QA data."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from components.qa.answers import is_at, locate
+from components.text.squad import read_questions
+from pipeline.contracts import Columns, Reader, Record, to_json
+
+log = logging.getLogger(__name__)
+
+REPAIRED = "answer offset repaired"
+NOT_FOUND = "answer not in its context"
+
+
+class SquadReader(Reader):
+    """Questions in the SQuAD 1.1 or 2.0 layout, or in Hugging Face's JSON Lines; gzipped or not.
+
+    An answer whose offset is wrong is located in its context. One that can't be is left out of
+    training, and still scored. Both are counted. Questions are grouped by their context.
+
+    Args:
+        language: The set's language code. It chooses the rules of `answer_em` and `answer_f1`.
+    """
+
+    columns = ("context", "question", "answers", "language")
+
+    def __init__(self, language: str | None = None) -> None:
+        self.language = language
+
+    def read(self, path: Path) -> Iterator[Record]:
+        """One record per question. `answers` is empty if the question is unanswerable."""
+        contexts: dict[str, str] = {}
+        for entry in read_questions(path):
+            context = contexts.setdefault(entry.context, entry.context)  # flat files repeat it
+            answers = [locate(context, text, start) for text, start in entry.answers]
+            notes = [
+                REPAIRED if answer.span else NOT_FOUND
+                for answer, claimed in zip(answers, entry.answers, strict=True)
+                if not (answer.span and is_at(context, *claimed))
+            ]
+            values = (context, entry.question, answers, self.language)
+            yield Record(entry.id, context, dict(zip(self.columns, values, strict=True)), notes)
+
+    def write_predictions(self, stem: Path, records: Sequence[Record], outputs: Columns) -> Path:
+        """The official scripts' format, `{id: answer}`, from the output `answer`."""
+        ids = [record.id for record in records]
+        if "answer" not in outputs or len(set(ids)) < len(ids):
+            log.warning(
+                "SQuAD's format needs distinct ids and an output `answer`: writing JSON Lines."
+            )
+            return super().write_predictions(stem, records, outputs)
+        path = stem.with_name(f"{stem.name}.json")
+        path.write_text(to_json(dict(zip(ids, outputs["answer"], strict=True))), encoding="utf-8")
+        return path

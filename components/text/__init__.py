@@ -1,0 +1,1 @@
+"""Text formats that several tasks read."""

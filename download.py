@@ -1,0 +1,296 @@
+"""Catalogue entry -> verified local files.
+
+The catalogue is `configs/datasets/<dataset>.yaml`. The cache and a mirror both hold
+`<dataset>/<file name>`. A file reaches its place in the cache only once it is verified.
+"""
+
+import difflib
+import hashlib
+import http.client
+import os
+import re
+import shutil
+import tarfile
+import time
+import urllib.error
+import urllib.request
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+import platformdirs
+import yaml
+from filelock import FileLock
+from tqdm import tqdm
+
+CATALOGUE = Path(__file__).with_name("configs") / "datasets"
+USER_AGENT = "transfer-pipeline/0.1"
+TIMEOUT_SECONDS = 10
+RETRY_PAUSES = (0.5, 1.5)
+MAX_BYTES = 50 * 2**30
+MAX_ARCHIVE_MEMBERS = 200_000
+
+
+class DownloadError(Exception):
+    """A data set that is unknown, or can't be fetched or trusted."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """One readable piece of a data set: a file, or the `member` (a glob) of an archive."""
+
+    dataset: str
+    file: str
+    url: str
+    sha256: str | None = None
+    member: str | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One catalogue file. `patterns` describe parts too many to list."""
+
+    name: str
+    title: str
+    licence: str
+    credit: str
+    parts: dict[str, dict[str, str]]
+    patterns: dict[str, dict[str, str]] = field(default_factory=dict)
+    default: bool = False
+
+    def part(self, name: str) -> Part:
+        """The part called `name`."""
+        if name in self.parts:
+            return self._part(self.parts[name])
+        for pattern, template in self.patterns.items():
+            if match := re.fullmatch(pattern, name):
+                groups = match.groupdict("*")
+                return self._part({key: text.format(**groups) for key, text in template.items()})
+        raise DownloadError(f"'{self.name}' has no part '{name}'. {_choices(name, self.parts)}")
+
+    def select(self, prefix: str) -> list[Part]:
+        """The parts named `prefix` or `prefix/...`; all listed ones for an empty prefix."""
+        below = [name for name in self.parts if not prefix or name.startswith(f"{prefix}/")]
+        return [self.part(name) for name in below or [prefix]]
+
+    def _part(self, entry: dict[str, str]) -> Part:
+        return Part(self.name, **{"file": entry["url"].rpartition("/")[2], **entry})
+
+
+def catalogue() -> dict[str, Dataset]:
+    """Every known data set, by name."""
+    return {
+        path.stem: Dataset(path.stem, **yaml.safe_load(path.read_bytes()))
+        for path in sorted(CATALOGUE.glob("*.yaml"))
+    }
+
+
+def dataset(name: str) -> Dataset:
+    """The data set called `name`."""
+    known = catalogue()
+    if name not in known:
+        raise DownloadError(f"The catalogue has no data set '{name}'. {_choices(name, known)}")
+    return known[name]
+
+
+def is_reference(source: str) -> bool:
+    """Whether `source` has the form `dataset:part`, and so is not a path."""
+    return re.fullmatch(r"[A-Za-z][\w-]+:[^\\/].*", source) is not None
+
+
+def find(reference: str) -> Part:
+    """The part that `dataset:part` names."""
+    name, _, part = reference.partition(":")
+    return dataset(name).part(part)
+
+
+def home() -> Path:
+    """The cache folder."""
+    folder = os.environ.get("PIPELINE_HOME") or platformdirs.user_cache_dir("transfer-pipeline")
+    return Path(folder).expanduser().resolve()
+
+
+def fetch(part: Part, mirror: str | None = None) -> Path:
+    """The local path of `part`, downloaded and unpacked if the cache lacks it."""
+    path = home() / part.dataset / part.file
+    unpacked = _beside(path, "unpacked")
+
+    def ready() -> bool:
+        return _is_verified(part, path) and (not part.member or unpacked.is_dir())
+
+    if not ready():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(_beside(path, "lock")):
+            if not ready():  # unless another process fetched it while we waited
+                _install(part, path, _address(part, mirror))
+    if not part.member:
+        return path
+    members = sorted(unpacked.glob(part.member))
+    if not members:
+        raise DownloadError(f"{path} holds no '{part.member}'. See what it holds in {unpacked}.")
+    return members[0] if len(members) == 1 else Path(os.path.commonpath(members))
+
+
+def sha256(path: Path) -> str:
+    """The checksum of a file, or of a folder's file names and contents."""
+    if path.is_dir():
+        files = sorted(file for file in path.rglob("*") if file.is_file())
+        listing = [f"{file.relative_to(path).as_posix()} {sha256(file)}" for file in files]
+        return hashlib.sha256(os.fsencode("\n".join(listing))).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _beside(path: Path, suffix: str) -> Path:
+    return path.with_name(f"{path.name}.{suffix}")
+
+
+def _expected_checksum(part: Part, path: Path) -> str | None:
+    first_seen = _beside(path, "sha256")
+    return part.sha256 or (first_seen.read_text().strip() if first_seen.exists() else None)
+
+
+def _is_verified(part: Part, path: Path) -> bool:
+    return path.is_file() and sha256(path) == _expected_checksum(part, path)
+
+
+def _address(part: Part, mirror: str | None) -> str:
+    mirror = mirror or os.environ.get("PIPELINE_MIRROR")
+    if not mirror:
+        return part.url
+    if "://" not in mirror:
+        mirror = Path(mirror).expanduser().resolve().as_uri()
+    return f"{mirror.rstrip('/')}/{part.dataset}/{part.file}"
+
+
+def _install(part: Part, path: Path, url: str) -> None:
+    partial = _beside(path, "partial")
+    expected = _expected_checksum(part, path)
+    if path.is_file() and expected in (None, sha256(path)):  # put there by hand
+        path.replace(partial)
+    else:
+        if not expected:  # nothing could show that the old bytes belong to the same file
+            partial.unlink(missing_ok=True)
+        resumed = partial.exists()
+        _transfer_with_retries(url, partial, path)
+        if resumed and sha256(partial) != expected:
+            partial.unlink()
+            _transfer_with_retries(url, partial, path)
+    try:
+        checksum = _verify(partial, expected, url)
+        if part.member:
+            _unpack(partial, _beside(path, "unpacked"), url)
+    except DownloadError:
+        partial.unlink()
+        raise
+    if not expected:
+        _beside(path, "sha256").write_text(f"{checksum}\n")
+    partial.replace(path)
+
+
+def _verify(file: Path, expected: str | None, url: str) -> str:
+    checksum = sha256(file)
+    with file.open("rb") as stream:
+        head = stream.read(256).lstrip().lower()
+    is_page = head.startswith((b"<!doctype html", b"<html"))
+    if checksum == expected or (not expected and head and not is_page):
+        return checksum
+    received = "a web page" if is_page else f"{file.stat().st_size} bytes"
+    raise DownloadError(
+        f"Checksum error for {url}: expected {f'sha256 {expected}' if expected else 'a data file'}"
+        f", got {received} with sha256 {checksum}. The download was discarded. "
+        "Try again, or name another source with --mirror."
+    )
+
+
+def _transfer_with_retries(url: str, partial: Path, destination: Path) -> None:
+    pauses = iter(RETRY_PAUSES)
+    furthest = _size(partial)
+    while True:
+        try:
+            _transfer(url, partial)
+            return
+        except (OSError, http.client.HTTPException, ValueError) as error:
+            if _size(partial) > furthest:  # a connection that makes headway earns more tries
+                furthest, pauses = _size(partial), iter(RETRY_PAUSES)
+            pause = next(pauses, None)
+            if pause is None or not _may_pass(error):
+                raise DownloadError(
+                    f"Could not download {destination.name} from {url}: "
+                    f"{error.reason if type(error) is urllib.error.URLError else error}. "
+                    f"Put the file at {destination}, or pass --mirror with a URL or folder "
+                    f"that holds {destination.parent.name}/{destination.name}."
+                ) from error
+            time.sleep(pause)
+
+
+def _may_pass(error: Exception) -> bool:
+    if isinstance(error, urllib.error.HTTPError):
+        return error.code >= 500 or error.code in (408, 416, 429)
+    if isinstance(error, urllib.error.URLError):  # no connection was made at all
+        return isinstance(error.reason, ConnectionResetError)
+    return isinstance(error, ConnectionError | TimeoutError | http.client.HTTPException)
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
+def _transfer(url: str, partial: Path) -> None:
+    """Append what `partial` lacks, or start again if the server can't resume."""
+    have = _size(partial)
+    headers = {"User-Agent": USER_AGENT} | ({"Range": f"bytes={have}-"} if have else {})
+    try:
+        request = urllib.request.Request(url, headers=headers)
+        response = urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS)
+    except urllib.error.HTTPError as error:
+        if error.code == http.HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+            partial.unlink(missing_ok=True)
+        raise
+    with response:
+        if url.startswith("https:") and not response.url.startswith("https:"):
+            raise ValueError(f"it redirects to {response.url}, which is not encrypted")
+        if not response.headers.get("Content-Range", "").startswith(f"bytes {have}-"):
+            have = 0
+        length = response.headers.get("Content-Length")
+        total = have + int(length) if length else None
+        bar = tqdm(desc=partial.stem, total=total, initial=have, unit="B", unit_scale=True)
+        with bar, partial.open("ab" if have else "wb") as file:
+            while chunk := response.read1(2**20):
+                have += file.write(chunk)
+                bar.update(len(chunk))
+                if max(have, total or 0) > MAX_BYTES:
+                    raise ValueError(f"it is over the limit of {MAX_BYTES // 2**30} GiB")
+    if total is not None and have < total:
+        raise ConnectionError(f"the connection closed after {have} of {total} bytes")
+
+
+def _unpack(archive: Path, folder: Path, url: str) -> None:
+    staging = _beside(folder, "partial")
+    shutil.rmtree(staging, ignore_errors=True)
+    staging.mkdir()
+    try:
+        with tarfile.open(archive) as tar:
+            size = 0
+            for count, member in enumerate(tar, 1):
+                size += member.size
+                if size > MAX_BYTES or count > MAX_ARCHIVE_MEMBERS:
+                    raise tarfile.TarError("it is over the limit on unpacked size or members")
+                for name in map(PurePosixPath, (member.name, member.linkname)):
+                    if name.is_absolute() or ".." in name.parts:
+                        raise tarfile.TarError(f"'{member.name}' points outside its folder")
+                tar.extract(member, staging, filter="data")
+        shutil.rmtree(folder, ignore_errors=True)
+        staging.rename(folder)
+    except (tarfile.TarError, EOFError, zlib.error) as error:
+        raise DownloadError(
+            f"Refused the archive from {url}: {error}. Name another source with --mirror."
+        ) from error
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _choices(name: str, valid: Iterable[str]) -> str:
+    nearest = difflib.get_close_matches(name.lower(), list(valid), n=1)
+    return (f"Did you mean '{nearest[0]}'? " if nearest else "") + f"Valid: {', '.join(valid)}."

@@ -1,0 +1,55 @@
+"""Transfer learning for NLP, from one config. Everything a user imports is here.
+
+Names load on first use, so that `--help` does not wait for torch.
+"""
+
+import importlib
+import importlib.util
+import os
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+ROOT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+_EXPORTS = {
+    "registry": ["register"],
+    "pipeline.api": ["TrainedPipeline", "build_model", "evaluate_model", "train_model"],
+    "pipeline.errors": ["UserError"],
+    "pipeline.contracts": [
+        *["Columns", "Component", "Estimator", "Metric", "Pretrained"],
+        *["Reader", "Record", "Score", "Transform"],
+    ],
+    "pipeline.contracts.neural": ["Featurizer", "Head", "Loss", "Model"],
+    "pipeline.contracts.packing": ["Packing", "Vectors"],
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = list(_MODULE_OF)
+
+if TYPE_CHECKING:
+    from pipeline.api import TrainedPipeline, build_model, evaluate_model, train_model
+    from pipeline.contracts import (
+        Columns,
+        Component,
+        Estimator,
+        Metric,
+        Pretrained,
+        Reader,
+        Record,
+        Score,
+        Transform,
+    )
+    from pipeline.contracts.neural import Featurizer, Head, Loss, Model
+    from pipeline.contracts.packing import Packing, Vectors
+    from pipeline.errors import UserError
+    from registry import register
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'pipeline' has no attribute '{name}'")
+    for ours in ("registry", "download", "components"):
+        spec = importlib.util.find_spec(ours)
+        if spec and spec.origin and not spec.origin.startswith(os.path.join(ROOT, ours)):
+            raise ImportError(f"{spec.origin} hides this package's own '{ours}'. Rename it.")
+    return getattr(importlib.import_module(_MODULE_OF[name]), name)

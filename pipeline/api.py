@@ -1,0 +1,45 @@
+"""The Python API. `overrides` maps `--set` keys to values. A mistake raises UserError."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pipeline import experiment
+from pipeline.config.loading import Target, load_config
+from pipeline.config.overrides import Overrides
+from pipeline.inference import TrainedPipeline
+from pipeline.runs.targets import open_target
+from pipeline.scoring import Scores
+
+__all__ = ["TrainedPipeline", "build_model", "evaluate_model", "train_model"]
+
+
+def build_model(target: Target, overrides: Mapping[str, Any] | None = None) -> TrainedPipeline:
+    """The trained pipeline of a run folder, or of the config that stands for one."""
+    return TrainedPipeline(*open_target(target, Overrides(overrides or {})))
+
+
+def train_model(
+    config: Target,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    run_dir: str | PathLike[str] | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+) -> TrainedPipeline:
+    """Train a config and return the pipeline, with its test results in `scores`."""
+    checked = load_config(config, Overrides(overrides or {}))
+    run, scores = experiment.train(checked, Path(run_dir) if run_dir else None, resume, overwrite)
+    return TrainedPipeline(checked, run, scores)
+
+
+def evaluate_model(
+    target: Target,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    predictions: str | PathLike[str] | None = None,
+) -> Scores:
+    """`{set: {"examples": N, metric: value}}` for the test sets."""
+    config, run = open_target(target, Overrides(overrides or {}))
+    return experiment.evaluate(config, run, Path(predictions) if predictions else None)

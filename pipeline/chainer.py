@@ -1,0 +1,153 @@
+"""Running a config's steps over columns."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from pipeline.building import Built, construct
+from pipeline.config import wiring
+from pipeline.config.signatures import Ports
+from pipeline.config.specs import Config, Step, dump_step
+from pipeline.config.variables import escaped
+from pipeline.contracts import Columns
+from pipeline.errors import UserError
+from pipeline.hardware import Hardware
+from pipeline.runs.folder import Run
+from pipeline.runs.targets import trained_run
+
+
+class Chain:
+    """The components of a config's steps, each built when it is first needed.
+
+    Steps that `run` saved are loaded from it. Any other must be usable as constructed.
+    """
+
+    def __init__(self, config: Config, hardware: Hardware, run: Run | None) -> None:
+        self.config = config
+        self.hardware = hardware
+        self.run = run
+        self.built: dict[str, Built] = {}
+        self._steps = {step.id: step for step in config.steps}
+
+    def component(self, step_id: str) -> Any:
+        """The component of a step, ready to use."""
+        step = self._steps[step_id]
+        if step.keys.ref:
+            return self.component(step.keys.ref)
+        if step.id not in self.built:
+            saved = self._saved_folder(step)
+            component = self.build(step, saved).component
+            if not (saved or step.kind == "transform" or getattr(component, "pretrained", False)):
+                del self.built[step.id]
+                raise UserError(
+                    f"{step.place}: this step has never been trained, so it would answer at "
+                    "random. Give the config a train set, and run `python -m pipeline train`."
+                )
+        return self.built[step.id].component
+
+    def load(self) -> None:
+        """Build now every component that the chain's `out` needs."""
+        needed = wiring.needs(self.config, self.config.outputs).steps
+        for step in self.config.steps:
+            if step.id in needed and isinstance(component := self.component(step.id), Chain):
+                component.load()
+
+    def build(self, step: Step, saved: Path | None = None) -> Built:
+        """Construct a step's component afresh, or as it was saved."""
+        if step.child:
+            run = Run(saved) if saved else trained_run(step.child)
+            built = Built(Chain(step.child, self.hardware, run), {})
+        else:
+            assert step.part is not None
+            with _blaming(step):
+                built = construct(step.part, self.component, saved)
+                if saved:
+                    built.load(saved)
+        if step.kind == "model":
+            built.component.to(self.hardware.device).max_tokens = self.hardware.max_tokens
+        self.built[step.id] = built
+        return built
+
+    def __call__(self, *columns: list[Any]) -> tuple[list[Any], ...]:
+        """The chain's `out` for its `in`."""
+        flow = Flow(self, dict(zip(self.config.inputs, columns, strict=True)))
+        return tuple(flow.columns(self.config.outputs))
+
+    def apply(self, step: Step, inputs: list[list[Any]]) -> list[list[Any]]:
+        """A step's `out` for its `in`."""
+        component = self.component(step.id)
+        with _blaming(step):
+            if self._steps[step.keys.ref or step.id].kind != "model":
+                return _outputs(step, component, inputs)
+            share = [self.hardware.share(column) for column in inputs]
+            component.eval()
+            with torch.no_grad(), self.hardware.autocast():
+                outputs = _outputs(step, component.predict, share)
+            return [self.hardware.gather(column) for column in outputs]
+
+    def _saved_folder(self, step: Step) -> Path | None:
+        if not self.run or not self.run.step_folder(step.id).is_dir():
+            return None
+        if step.kind == "transform" and not step.child:
+            # It may have been edited since: then what it saved is another step's.
+            stored = json.loads(self.run.config_file.read_bytes())["chainer"]["pipe"]
+            if escaped(dump_step(step)) not in stored:
+                return None
+        return self.run.step_folder(step.id)
+
+
+class Flow:
+    """The columns of one set on their way through a chain. Each step runs at most once."""
+
+    def __init__(self, chain: Chain, source: Columns) -> None:
+        self._chain = chain
+        self._source = source
+        self._outputs: dict[str, Columns] = {}
+
+    def columns(self, names: Sequence[str], before: Step | None = None) -> list[list[Any]]:
+        """Columns as they are ahead of the step `before`, or at the end. Other steps stay idle."""
+        return [self._column(name, before) for name in names]
+
+    def forget(self, step: Step) -> None:
+        """Drop what `step` and the steps after it gave, because it has learned since."""
+        ids = [later.id for later in self._chain.config.steps]
+        for stale in ids[ids.index(step.id) :]:
+            self._outputs.pop(stale, None)
+
+    def _column(self, name: str, before: Step | None) -> list[Any]:
+        step = wiring.producer(self._chain.config, name, before)
+        if step is None:
+            return self._source[name]
+        if step.id not in self._outputs:
+            outputs = self._chain.apply(step, self.columns(step.keys.in_, step))
+            self._outputs[step.id] = dict(zip(step.keys.out, outputs, strict=True))
+        return self._outputs[step.id][name]
+
+
+def _outputs(step: Step, compute: Any, inputs: list[list[Any]]) -> list[list[Any]]:
+    """Call a component, and hold it to one entry per example in each output."""
+    rows = len(inputs[0])
+    if not rows:
+        return [[] for _ in step.keys.out]
+    result = compute(*inputs)
+    columns = result if isinstance(result, tuple) else (result,)
+    names = step.child.outputs if step.child else getattr(result, "_fields", ())
+    positions = Ports((), True, tuple(names), len(columns)).output_positions(step.keys.out)
+    if positions is None:
+        raise UserError(f"it returned {len(columns)} columns, and `out` has {len(step.keys.out)}.")
+    for column in columns:
+        if isinstance(column, str) or not hasattr(column, "__len__") or len(column) != rows:
+            raise UserError(f"it must return lists with one entry for each of {rows} examples.")
+    return [list(columns[position]) for position in positions]
+
+
+@contextmanager
+def _blaming(step: Step) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{step.place}: {error}") from error

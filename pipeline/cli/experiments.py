@@ -1,0 +1,61 @@
+"""`train` and `evaluate`."""
+
+import json
+import logging
+from argparse import Namespace
+from collections.abc import Mapping
+from typing import TextIO
+
+from pipeline import experiment
+from pipeline.cli.options import overrides
+from pipeline.cli.tables import table
+from pipeline.config.loading import load_config
+from pipeline.progress import is_main_process
+from pipeline.runs.folder import newest_run
+from pipeline.runs.targets import open_target
+
+log = logging.getLogger(__name__)
+
+
+def train(arguments: Namespace, results: TextIO) -> None:
+    """Train a config and print its test scores."""
+    config = load_config(arguments.target, overrides(arguments))
+    run, scores = experiment.train(config, arguments.run_dir, arguments.resume, arguments.overwrite)
+    if not scores:
+        log.info(
+            "No test set. Score one with: python -m pipeline evaluate %s --test FILE", run.folder
+        )
+    _print_scores(scores, arguments.json, results)
+
+
+def evaluate(arguments: Namespace, results: TextIO) -> None:
+    """Print the test scores of a trained model."""
+    target = arguments.target
+    if target is None:
+        target = newest_run().folder
+        log.info("Evaluating the newest run, %s.", target)
+    config, run = open_target(target, overrides(arguments))
+    _print_scores(experiment.evaluate(config, run, arguments.predictions), arguments.json, results)
+
+
+def _print_scores(
+    scores: Mapping[str, Mapping[str, float]], as_json: bool, results: TextIO
+) -> None:
+    if not is_main_process():
+        return
+    if as_json:
+        print(json.dumps(scores), file=results)
+    elif scores:
+        names = list(dict.fromkeys(name for values in scores.values() for name in values))
+        rows = [[name, *(_cell(values.get(name)) for values in scores.values())] for name in names]
+        print(table([["test set", *scores], *rows], right_aligned=True), file=results)
+
+
+def _cell(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return (
+        str(value)
+        if isinstance(value, int)
+        else f"{value:.{2 if abs(value) >= 1 or not value else 4}f}"
+    )

@@ -1,0 +1,103 @@
+"""`predict`: JSON Lines in and out, or a prompt."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from typing import Any, TextIO
+
+from pipeline.cli.options import overrides
+from pipeline.contracts import to_json
+from pipeline.errors import UserError
+from pipeline.inference import TrainedPipeline
+from pipeline.runs.targets import open_target
+
+Row = dict[str, Any]
+
+
+def predict(arguments: Namespace, results: TextIO) -> None:
+    """Answer each input line with one output line, in order."""
+    source, output = arguments.input, arguments.output
+    if source and output and source.resolve() == output.resolve():
+        raise UserError(f"--output {output} would erase the input. Name another file.")
+    config, run = open_target(arguments.target, overrides(arguments))
+    with ExitStack() as files:
+        lines = files.enter_context(source.open("rb")) if source else sys.stdin.buffer
+        model = TrainedPipeline(config, run)
+        if output:
+            results = files.enter_context(output.open("w", encoding="utf-8"))
+        if not source and sys.stdin.isatty():
+            _answer(model, _prompted(model), 1, results)
+        else:
+            rows = _parsed(model, lines, str(source or "standard input"))
+            _answer(model, rows, arguments.lines, results)
+
+
+def _answer(model: TrainedPipeline, rows: Iterable[Row], at_once: int, results: TextIO) -> None:
+    pending: list[Row] = []
+
+    def flush() -> None:
+        columns = {name: [row[name] for row in pending] for name in model.inputs}
+        pending.clear()
+        for values in zip(*model.predict(columns).values(), strict=True):
+            print(to_json(dict(zip(model.outputs, values, strict=True))), file=results)
+        results.flush()
+
+    try:
+        for row in rows:
+            pending.append(row)
+            if len(pending) >= at_once:
+                flush()
+    except UserError:
+        flush()  # the lines ahead of a bad one keep their answers
+        raise
+    flush()
+
+
+def _parsed(model: TrainedPipeline, lines: Iterable[bytes], source: str) -> Iterator[Row]:
+    example = to_json(dict.fromkeys(model.inputs, "..."))
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            row = json.loads(line.decode("utf-8-sig"))
+            if not isinstance(row, dict):
+                raise UserError("it is not a JSON object.")
+            model.checked({name: [row[name]] for name in model.inputs if name in row})
+        except (ValueError, RecursionError) as error:
+            cause = (
+                f"not valid JSON: {error.msg}."
+                if isinstance(error, json.JSONDecodeError)
+                else error
+            )
+            raise UserError(
+                f"{source}, line {number}: {cause} Write one object a line, in UTF-8: {example}"
+            ) from error
+        yield row
+
+
+def _prompted(model: TrainedPipeline) -> Iterator[Row]:
+    print("Type each input on one line. An empty line repeats the last value; Ctrl-D ends.")
+    row: Row = dict.fromkeys(model.inputs, "")
+    while True:
+        try:
+            row = {name: input(f"{name}> ") or last for name, last in row.items()}
+        except EOFError:
+            print()
+            return
+        try:
+            yield {name: _typed(model, name, text) for name, text in row.items()}
+        except UserError as error:
+            print(error)
+
+
+def _typed(model: TrainedPipeline, name: str, text: str) -> Any:
+    """The text itself, or what it says as JSON if the input is not text."""
+    try:
+        return model.column(name, [text])[0]
+    except UserError as error:
+        try:
+            return model.column(name, [json.loads(text)])[0]
+        except json.JSONDecodeError:
+            raise error from None

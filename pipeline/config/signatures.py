@@ -1,0 +1,153 @@
+"""What a component's signatures say: its parameters with their JSON Schemas, and its columns."""
+
+import inspect
+import re
+import types
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+from pydantic import ConfigDict, TypeAdapter
+
+from pipeline.contracts import Component
+from registry import Factory
+
+REQUIRED: Any = inspect.Parameter.empty
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One config key of a component, or one column that it takes."""
+
+    name: str
+    annotation: Any
+    default: Any
+    description: str = ""
+
+    @cached_property
+    def adapter(self) -> TypeAdapter[Any]:
+        """Turns a valid config value into the annotated type."""
+        try:
+            return TypeAdapter(self.annotation)
+        except TypeError:
+            return TypeAdapter(self.annotation, config=ConfigDict(arbitrary_types_allowed=True))
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        """The JSON Schema of its value."""
+        return self.adapter.json_schema()
+
+
+@dataclass(frozen=True)
+class Ports:
+    """The columns that a method takes and gives. `output_count` is None if it doesn't say."""
+
+    inputs: tuple[Parameter, ...]
+    takes_any_number: bool
+    output_names: tuple[str, ...]
+    output_count: int | None
+
+    def accepts(self, count: int) -> bool:
+        """Whether it can be called with `count` columns."""
+        required = sum(port.default is REQUIRED for port in self.inputs)
+        return count >= required and (self.takes_any_number or count <= len(self.inputs))
+
+    def output_positions(self, names: Sequence[str]) -> list[int] | None:
+        """Which outputs `names` stand for: some of its own names, or all outputs in order."""
+        if self.output_names and set(names) <= set(self.output_names):
+            return [self.output_names.index(name) for name in names]
+        return list(range(len(names))) if self.output_count in (None, len(names)) else None
+
+
+def kind_of(factory: Factory) -> str:
+    """`reader`, `transform`, `estimator`, `model`, `metric`, `featurizer` or `head`."""
+    return factory.kind if is_component(factory) else "transform"
+
+
+def is_component(value: Any) -> typing.TypeGuard[type[Component]]:
+    """Whether `value` is a class derived from Component."""
+    return isinstance(value, type) and issubclass(value, Component)
+
+
+@cache
+def parameters(factory: Factory) -> dict[str, Parameter]:
+    """The config keys: a class's constructor arguments, a function's keyword-only ones."""
+    function = inspect.getattr_static(factory, "__init__") if inspect.isclass(factory) else factory
+    if not inspect.isfunction(function):
+        return {}
+    hints = typing.get_type_hints(function, include_extras=True)
+    described = _argument_descriptions(inspect.getdoc(factory) or "")
+    arguments = list(inspect.signature(function).parameters.values())
+    if inspect.isclass(factory):
+        arguments = [a for a in arguments[1:] if a.kind not in (a.VAR_KEYWORD, a.VAR_POSITIONAL)]
+    else:
+        arguments = [a for a in arguments if a.kind is a.KEYWORD_ONLY]
+    return {
+        a.name.removesuffix("_"): Parameter(
+            a.name, hints.get(a.name, Any), a.default, described.get(a.name, "")
+        )
+        for a in arguments
+    }
+
+
+def call_method(factory: Factory) -> str:
+    """The method that turns a step's `in` into its `out`."""
+    return "predict" if kind_of(factory) == "model" else "__call__"
+
+
+@cache
+def ports(factory: Factory, method: str | None = None) -> Ports | None:
+    """The columns of one method, by default the one that computes; None if it is missing."""
+    function: Callable[..., Any] | None = factory
+    if inspect.isclass(factory):
+        function = inspect.getattr_static(factory, method or call_method(factory), None)
+    if not inspect.isfunction(function):
+        return None
+    hints = typing.get_type_hints(function, include_extras=True)
+    arguments = list(inspect.signature(function).parameters.values())[inspect.isclass(factory) :]
+    inputs = tuple(
+        Parameter(a.name, hints.get(a.name, Any), a.default)
+        for a in arguments
+        if a.kind in (a.POSITIONAL_ONLY, a.POSITIONAL_OR_KEYWORD) and a.name != "rng"
+    )
+    result = hints.get("return", Any)
+    names: tuple[str, ...] = getattr(result, "_fields", ())
+    if typing.get_origin(result) is tuple:
+        count = None if ... in typing.get_args(result) else len(typing.get_args(result))
+    else:
+        count = None if result in (Any, tuple) else len(names) or 1
+    return Ports(inputs, any(a.kind is a.VAR_POSITIONAL for a in arguments), names, count)
+
+
+def alternatives(annotation: Any) -> list[Any]:
+    """The members of a union, without their constraints; one item for any other type."""
+    origin = typing.get_origin(annotation)
+    if origin is typing.Annotated:
+        return alternatives(typing.get_args(annotation)[0])
+    if origin in (typing.Union, types.UnionType):
+        return [inner for member in typing.get_args(annotation) for inner in alternatives(member)]
+    return [annotation]
+
+
+def item_type(annotation: Any, value: Any) -> Any:
+    """The type that `annotation` gives the items of `value`, if that is a list or a map."""
+    for option in alternatives(annotation):
+        origin, arguments = typing.get_origin(option), typing.get_args(option)
+        if origin in (list, Sequence) and isinstance(value, list) and arguments:
+            return arguments[0]
+        if origin in (dict, Mapping) and isinstance(value, dict) and arguments:
+            return arguments[1]
+    return None
+
+
+def mentions(annotation: Any, matches: Callable[[Any], bool]) -> bool:
+    """Whether a type that `matches` occurs anywhere in `annotation`."""
+    return matches(annotation) or any(mentions(a, matches) for a in typing.get_args(annotation))
+
+
+def _argument_descriptions(docstring: str) -> dict[str, str]:
+    section = docstring.partition("Args:\n")[2].partition("\n\n")[0]
+    entries = re.findall(r"^ {4}(\w+): (.*(?:\n {8}.*)*)", section, re.MULTILINE)
+    return {name: " ".join(text.split()) for name, text in entries}

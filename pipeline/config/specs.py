@@ -1,0 +1,177 @@
+"""A checked config: what the rest of the engine works from."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from pipeline.config.sections import SPLITS, MetricKeys, SetKeys, StepKeys, TrainSettings
+from pipeline.config.signatures import kind_of
+from pipeline.config.tree import Place, Tree
+from registry import Factory
+
+
+@dataclass(frozen=True)
+class Ref:
+    """A parameter that is the component of an earlier step."""
+
+    step: str
+
+
+@dataclass(frozen=True)
+class Part:
+    """A component with all its settings, defaults included. A setting may hold Parts and Refs."""
+
+    name: str
+    factory: Factory
+    settings: dict[str, Any]
+
+    def refs(self) -> list[str]:
+        """The steps whose components it is given."""
+        return [ref.step for ref in _refs(self)]
+
+
+@dataclass(frozen=True)
+class SetSpec:
+    """A named set. A held-out set has the name and source of its train set."""
+
+    split: str
+    name: str
+    keys: SetKeys
+    reader: Part
+    place: Place
+    held_out: bool = False
+
+    @property
+    def label(self) -> str:
+        """`split.name`, which is unique."""
+        return f"{self.split}.{self.name}"
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that its reader gives."""
+        return [*getattr(self.reader.factory, "columns", ()), "id"]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step of the pipe: a component, a `ref` to an earlier one, or a child config."""
+
+    id: str
+    keys: StepKeys
+    place: Place
+    part: Part | None = None
+    child: "Config | None" = None
+
+    @property
+    def kind(self) -> str:
+        """Its component's kind; a `ref` or a child learns nothing here, and is a transform."""
+        return kind_of(self.part.factory) if self.part and not self.keys.ref else "transform"
+
+    @property
+    def learns_from(self) -> list[str]:
+        """The columns it is fitted or trained on; none for a transform."""
+        return list([*self.keys.in_, *self.keys.in_y] if self.kind == "model" else self.keys.fit_on)
+
+
+@dataclass(frozen=True)
+class MetricSpec:
+    """One entry of `train.metrics`."""
+
+    label: str
+    keys: MetricKeys
+    part: Part
+    place: Place
+
+
+@dataclass(frozen=True)
+class Config:
+    """A whole config. `path` is its file, or its folder if it is a run's."""
+
+    name: str
+    path: Path | None
+    variables: Tree
+    imports: list[Path]
+    declared_sets: list[SetSpec]
+    holdout: float
+    data_seed: int
+    inputs: Sequence[str]
+    targets: Sequence[str]
+    outputs: Sequence[str]
+    steps: list[Step]
+    train: TrainSettings
+    metrics: list[MetricSpec]
+
+    def sets(self, *splits: str) -> list[SetSpec]:
+        """The sets in use, held-out ones included, of the given splits or of all."""
+        sets = [spec for spec in self.declared_sets if spec.keys.fraction > 0]
+        if self.holdout and not any(spec.split == "valid" for spec in sets):
+            train = [spec for spec in sets if spec.split == "train"]
+            sets += [replace(spec, split="valid", held_out=True) for spec in train]
+        return [spec for split in splits or SPLITS for spec in sets if spec.split == split]
+
+    @property
+    def model_step(self) -> Step | None:
+        """The step that is trained by gradients."""
+        return next((step for step in self.steps if step.kind == "model"), None)
+
+    def dump(self) -> Tree:
+        """The config as JSON values, with nothing left to resolve."""
+        data: Tree = {"holdout": self.holdout, "seed": self.data_seed}
+        for spec in self.declared_sets:
+            data.setdefault(spec.split, {})[spec.name] = _dump(spec.reader) | _keys(spec.keys)
+        metrics = [
+            {"name": metric.part.name} | _keys(metric.keys) | _dump(metric.part.settings)
+            for metric in self.metrics
+        ]
+        return {
+            "variables": self.variables,
+            "imports": [str(path) for path in self.imports],
+            "data": data,
+            "chainer": {
+                "in": list(self.inputs),
+                "in_y": list(self.targets),
+                "pipe": [dump_step(step) for step in self.steps],
+                "out": list(self.outputs),
+            },
+            "train": _keys(replace(self.train, metrics=metrics)),
+        }
+
+
+def dump_step(step: Step) -> Tree:
+    """A step as JSON values."""
+    component = _dump(step.part) if step.part and not step.keys.ref else {}
+    return {"id": step.id} | component | _keys(step.keys)
+
+
+def _keys(section: Any) -> Tree:
+    values = _dump(asdict(section))
+    return {key.removesuffix("_"): value for key, value in values.items() if value != []}
+
+
+def _dump(value: Any) -> Any:
+    if isinstance(value, Part):
+        return {"class_name": value.name} | _dump(value.settings)
+    if isinstance(value, Ref):
+        return {"ref": value.step}
+    if isinstance(value, dict):
+        return {str(key): _dump(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list | tuple):
+        return [_dump(item) for item in value]
+    return to_jsonable_python(value)
+
+
+def _refs(value: Any) -> Iterator[Ref]:
+    inner: Iterable[Any] = ()
+    if isinstance(value, Ref):
+        yield value
+    elif isinstance(value, Part):
+        inner = value.settings.values()
+    elif isinstance(value, dict):
+        inner = value.values()
+    elif isinstance(value, list):
+        inner = value
+    for item in inner:
+        yield from _refs(item)

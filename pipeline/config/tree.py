@@ -1,0 +1,120 @@
+"""A config as plain maps and lists, in which every string remembers where it was written.
+
+That is how a path stays relative to its own file through `extends` and variables, and how an
+error can name the file that holds the key.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from pipeline.errors import UserError
+
+Tree = dict[str, Any]
+MAX_DEPTH = 40
+MAX_VALUES = 100_000
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A file or a command-line option, and the folder its paths are relative to."""
+
+    label: str
+    folder: Path
+
+
+class Text(str):
+    """A string with its Origin."""
+
+    origin: Origin
+
+    def __new__(cls, value: str, origin: Origin) -> Self:
+        text = super().__new__(cls, value)
+        text.origin = origin
+        return text
+
+
+@dataclass(frozen=True)
+class Place:
+    """A dotted key, as `--set` would spell it, and the file that last spoke of it."""
+
+    label: str
+    key: str = ""
+
+    def __truediv__(self, part: object) -> "Place":
+        label = part.origin.label if isinstance(part, Text) else self.label
+        return Place(label, f"{self.key}.{part}" if self.key else str(part))
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.key}" if self.key else self.label
+
+
+class Problems(list[str]):
+    """Everything wrong with a config, so that it can all be told at once."""
+
+    def add(self, place: object, message: str) -> None:
+        """Note one problem."""
+        if f"{place}: {message}" not in self:
+            self.append(f"{place}: {message}")
+
+    def raise_any(self) -> None:
+        """Raise a UserError that lists the problems, if there are any."""
+        if len(self) > 1:
+            raise UserError("\n  ".join([f"{len(self)} problems in the config:", *self]))
+        if self:
+            raise UserError(self[0])
+
+
+def stamped(value: Any, origin: Origin) -> Any:
+    """A copy of `value` with every string a Text. Refuses runaway nesting and aliases."""
+    count = 0
+
+    def copy(item: Any, depth: int) -> Any:
+        nonlocal count
+        count += 1
+        if depth > MAX_DEPTH or count > MAX_VALUES:
+            raise UserError(
+                f"{origin.label}: a config may nest {MAX_DEPTH} levels deep and hold "
+                f"{MAX_VALUES:,} values, aliases expanded. Make it smaller."
+            )
+        if isinstance(item, dict):
+            return {Text(str(key), origin): copy(inner, depth + 1) for key, inner in item.items()}
+        if isinstance(item, list | tuple):
+            return [copy(inner, depth + 1) for inner in item]
+        return Text(str(item), origin) if isinstance(item, str | Path) else item
+
+    return copy(value, 0)
+
+
+def plain(value: Any) -> Any:
+    """A copy of `value` without origins."""
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    return str(value) if isinstance(value, str) else value
+
+
+def resolve_path(text: str) -> Path:
+    """`text` as an absolute path, relative to wherever it was written."""
+    folder = text.origin.folder if isinstance(text, Text) else Path.cwd()
+    return (folder / Path(text).expanduser()).resolve()
+
+
+def put(mapping: Tree, key: str, value: Any) -> None:
+    """Set `key` in its old position but with its new origin. `None` removes it.
+
+    A `None` for a key that isn't there is kept, so that validation can catch a misspelling.
+    """
+    if value is None and key in mapping:
+        del mapping[key]
+        return
+    items = [(key if old == key else old, item) for old, item in mapping.items()]
+    mapping.clear()
+    mapping.update(items)
+    mapping[key] = value
+
+
+def step_id(step: Any) -> Any:
+    """What `extends` and `--set` call a step: its `id`, by default its `class_name`."""
+    return step.get("id") or step.get("class_name") if isinstance(step, dict) else None

@@ -1,0 +1,155 @@
+"""A resolved tree -> a Config, section by section."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import download
+from pipeline.config.sections import (
+    CHAINER_KEYS,
+    SET_NAME,
+    SPLITS,
+    ChainerSection,
+    DataSection,
+    MetricKeys,
+    SetKeys,
+    StepKeys,
+    TopLevel,
+    TrainSettings,
+)
+from pipeline.config.settings import SettingsChecker
+from pipeline.config.signatures import parameters
+from pipeline.config.specs import Config, MetricSpec, SetSpec, Step
+from pipeline.config.tree import Place, Problems, Tree, plain, resolve_path, step_id
+from pipeline.errors import UserError, choices
+
+DEFAULT_EPOCHS = 3
+_STEP_KINDS = ("transform", "estimator", "model")
+ChildLoader = Callable[[str, str], Config]
+"""(step id, `config_path`) -> the child's config."""
+
+
+class Validator(SettingsChecker):
+    """Builds as much of a Config as is valid. `complete` tells whether that was all of it."""
+
+    def __init__(self, problems: Problems, load_child: ChildLoader) -> None:
+        super().__init__(problems)
+        self.complete = True
+        self._load_child = load_child
+
+    def config(
+        self, top: TopLevel, place: Place, name: str, path: Path | None, imports: list[Path]
+    ) -> Config | None:
+        """The config; None if the chainer is too broken to go on."""
+        data = self.section(DataSection, top.data or {}, place / "data") or DataSection()
+        sets = [
+            self._set(split, set_name, given, place / "data" / split / set_name)
+            for split in SPLITS
+            for set_name, given in (getattr(data, split) or {}).items()
+        ]
+        chainer = self.section(ChainerSection, top.chainer, place / "chainer")
+        steps = self._steps(chainer.pipe, place / "chainer") if chainer else None
+        train = self.section(TrainSettings, top.train or {}, place / "train") or TrainSettings()
+        if not (train.epochs or train.max_steps):
+            train = replace(train, epochs=DEFAULT_EPOCHS)
+        metrics = [
+            self._metric(given, place / "train" / "metrics" / (given.get("name") or index))
+            for index, given in enumerate(train.metrics)
+        ]
+        if chainer is None or steps is None:
+            return None
+        self.complete &= all(sets) and all(metrics)
+        return Config(
+            name=name,
+            path=path,
+            variables=plain(top.variables or {}),
+            imports=imports,
+            declared_sets=[spec for spec in sets if spec],
+            holdout=data.holdout,
+            data_seed=data.seed,
+            inputs=plain(chainer.in_),
+            targets=plain(chainer.in_y),
+            outputs=plain(chainer.out),
+            steps=steps,
+            train=_plain(replace(train, metrics=())),
+            metrics=[metric for metric in metrics if metric],
+        )
+
+    def _set(self, split: str, name: str, given: Any, place: Place) -> SetSpec | None:
+        if not isinstance(given, dict):
+            cause = "there is no such set to remove" if given is None else "this is not a set"
+            self.problems.add(place, f"{cause}. A set is NAME: {{class_name: ..., source: ...}}.")
+            return None
+        if not re.fullmatch(SET_NAME, name) or (name in SPLITS and name != split):
+            self.problems.add(place, "name the set by letters, digits, - and _, not after a split.")
+        keys = self.section(SetKeys, given, place, open_=True)
+        reader = self.component(given, place, ["reader"], parameters(SetKeys))
+        if keys is None:
+            return None
+        if keys.weight != 1 and split != "train":
+            self.problems.add(place / "weight", "only a train set has a weight. Remove it.")
+        if download.is_reference(keys.source):
+            try:
+                download.find(keys.source)
+            except download.DownloadError as error:
+                self.problems.add(place / "source", str(error))
+        else:
+            keys = replace(keys, source=str(resolve_path(keys.source)))
+        return SetSpec(split, str(name), _plain(keys), reader, place) if reader else None
+
+    def _steps(self, pipe: list[Tree], place: Place) -> list[Step] | None:
+        steps: dict[str, Step] = {}
+        readable = True
+        for index, given in enumerate(pipe):
+            name = step_id(given) if isinstance(step_id(given), str) else f"step{index + 1}"
+            if name in steps and not given.get("id"):
+                name = f"{name}_{index + 1}"
+            if name.lower() in (*map(str.lower, steps), *CHAINER_KEYS):
+                self.problems.add(place / name, "this id is taken. Give the step another.")
+            step = self._step(str(name), given, place / name, steps)
+            if step is None:
+                readable = False
+            else:
+                steps[step.id] = step
+                self.complete &= bool(step.part or step.child)
+        return list(steps.values()) if readable else None
+
+    def _step(self, name: str, given: Tree, place: Place, earlier: dict[str, Step]) -> Step | None:
+        keys = self.section(StepKeys, given, place, open_=True)
+        part, child = None, None
+        if sum(bool(given.get(key)) for key in ("class_name", "ref", "config_path")) > 1:
+            self.problems.add(place, "give just one of class_name, ref and config_path.")
+        elif keys and keys.config_path:
+            self.refuse_unknown(given, ["id", "in", "out", "config_path"], place)
+            try:
+                child = self._load_child(name, keys.config_path)
+                keys = replace(keys, config_path=str(child.path))
+            except UserError as error:
+                self.problems.add(place / "config_path", str(error))
+        elif keys and keys.ref:
+            self.refuse_unknown(given, ["id", "in", "out", "ref"], place)
+            if self._is_earlier(keys.ref, earlier, place / "ref"):
+                part, child = earlier[keys.ref].part, earlier[keys.ref].child
+        else:
+            part = self.component(given, place, _STEP_KINDS, parameters(StepKeys))
+            for ref in part.refs() if part else ():
+                self._is_earlier(ref, earlier, place)
+        return Step(name, _plain(keys), place, part, child) if keys else None
+
+    def _is_earlier(self, ref: str, earlier: dict[str, Step], place: Place) -> bool:
+        if ref not in earlier:
+            self.problems.add(place, f"no earlier step has the id '{ref}'. {choices(ref, earlier)}")
+        return ref in earlier
+
+    def _metric(self, given: Tree, place: Place) -> MetricSpec | None:
+        keys = self.section(MetricKeys, given, place, open_=True)
+        part = self.component(given, place, ["metric"], parameters(MetricKeys), name_key="name")
+        if keys is None or part is None:
+            return None
+        return MetricSpec(str(keys.id or part.name), _plain(keys), part, place)
+
+
+def _plain(section: Any) -> Any:
+    return type(section)(**plain(vars(section)))

@@ -1,0 +1,183 @@
+"""The wiring check: every column has a source and every set a use, before anything loads."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from pipeline.config import wiring
+from pipeline.config.sections import SPLITS
+from pipeline.config.signatures import Ports, call_method, ports
+from pipeline.config.specs import Config, Part, SetSpec, Step
+from pipeline.config.tree import Place, Problems
+from pipeline.errors import choices
+
+Found = Iterator[tuple[Place, str]]
+
+
+def check_wiring(config: Config, root: Place, complete: bool, problems: Problems) -> None:
+    """Note all wiring problems. Sets are checked last: their problems follow from the others."""
+    found = list(_unknown_columns(config, root, complete))
+    for step in config.steps:
+        found += _step_ports(step)
+    for metric in config.metrics:
+        found += _count(metric.part, "__call__", metric.keys.inputs, metric.place / "inputs")
+    models = [step for step in config.steps if step.kind == "model"]
+    for step in models[1:]:
+        found.append((step.place, "a config trains one model. Nest this one by `config_path`."))
+    if complete and not found:
+        found += [*_inference(config, root), *_learning(config), *_scoring(config, root)]
+    for place, message in found:
+        problems.add(place, message)
+
+
+def _unknown_columns(config: Config, root: Place, complete: bool) -> Found:
+    known = [*config.inputs, *config.targets]
+    known += [column for spec in config.declared_sets for column in spec.columns]
+
+    def unknown(columns: Iterable[str], place: Place) -> Found:
+        for column in columns:
+            if column not in known:
+                yield place, f"nothing before it produces '{column}'. {choices(column, known)}"
+
+    for step in config.steps:
+        yield from unknown(step.keys.in_, step.place / "in")
+        yield from unknown(step.keys.in_y, step.place / "in_y")
+        yield from unknown(step.keys.fit_on, step.place / "fit_on")
+        known += step.keys.out
+    yield from unknown(config.outputs, root / "chainer" / "out")
+    for metric in config.metrics:
+        yield from unknown(metric.keys.inputs, metric.place / "inputs")
+    read = {column for spec in config.declared_sets for column in spec.columns}
+    for column in config.targets if complete and read else ():
+        if column not in read:
+            yield root / "chainer" / "in_y", f"no reader gives '{column}'. {choices(column, read)}"
+
+
+def _step_ports(step: Step) -> Found:
+    keys, place = step.keys, step.place
+    if not keys.in_ or not keys.out or len(set(keys.out)) < len(keys.out):
+        yield place, "a step needs at least one `in` and one `out`, and each `out` just once."
+    if step.child:
+        child = Ports((), True, tuple(step.child.outputs), len(step.child.outputs))
+        if len(keys.in_) != len(step.child.inputs):
+            yield place / "in", f"its config takes [{', '.join(step.child.inputs)}]. Give those."
+        yield from _outputs(step, child)
+    if step.part is None:
+        return
+    yield from _count(step.part, call_method(step.part.factory), keys.in_, place / "in")
+    if signature := ports(step.part.factory):
+        yield from _outputs(step, signature)
+    if step.kind == "estimator":
+        yield from _count(step.part, "fit", keys.fit_on, place / "fit_on")
+    if step.kind == "model" and keys.in_y:
+        yield from _count(step.part, "instances", step.learns_from, place / "in_y")
+    misplaced = {
+        "in_y": keys.in_y and step.kind != "model",
+        "fit_on": keys.fit_on and step.kind != "estimator",
+        "sets": keys.sets and step.kind == "transform",
+    }
+    for key in filter(misplaced.get, misplaced):
+        yield place / key, f"'{step.part.name}' is of the kind {step.kind}. Remove `{key}`."
+
+
+def _count(part: Part, method: str, columns: Sequence[str], place: Place) -> Found:
+    signature = ports(part.factory, method)
+    if signature is None:
+        yield place, f"'{part.name}' has no method `{method}`. Define it."
+    elif not signature.accepts(len(columns)):
+        expected = ", ".join(port.name for port in signature.inputs)
+        yield place, f"'{part.name}' takes the columns [{expected}], and got {len(columns)}."
+    else:
+        own = [port.name for port in signature.inputs[: len(columns)]]
+        if own != list(columns) and sorted(own) == sorted(columns):
+            yield place, f"columns go by position. Write them in the order [{', '.join(own)}]."
+
+
+def _outputs(step: Step, signature: Ports) -> Found:
+    if signature.output_positions(step.keys.out) is None:
+        by_name = f", or pick from {', '.join(signature.output_names)}"
+        yield (
+            step.place / "out",
+            f"the step gives {signature.output_count} columns. Name all of them in order"
+            f"{by_name if signature.output_names else ''}.",
+        )
+
+
+def _inference(config: Config, root: Place) -> Found:
+    for column in sorted(wiring.needs(config, config.outputs).sources - set(config.inputs)):
+        yield root / "chainer" / "in", f"the chain's `out` needs '{column}'. Add it here."
+
+
+def _learning(config: Config) -> Found:
+    used = set()
+    for step in config.steps:
+        sets = wiring.learning_sets(config, step)
+        used |= {spec.label for spec in sets}
+        yield from _set_names(config, step.keys.sets, step.place / "sets", "train")
+        for spec in sets:
+            yield from _lacking(
+                spec, wiring.needs(config, step.learns_from, step).sources, step.place
+            )
+            if spec.split == "test" or (spec.split == "valid" and step.kind == "model"):
+                yield step.place / "sets", f"this step may not learn from {spec.label}. Remove it."
+        if sets and step.kind == "model" and step.part and not step.keys.in_y:
+            yield from _count(step.part, "instances", step.keys.in_, step.place / "in_y")
+        if step.kind == "estimator" and not sets and config.sets("train"):
+            yield step.place, "no set is left to fit it on. Add one, or set data.holdout above 0."
+    for spec in config.sets("train"):
+        if spec.label not in used:
+            yield (
+                spec.place,
+                (
+                    f"no step learns from this set, whose columns are {', '.join(spec.columns)}. "
+                    "Check the steps' `in`, `in_y`, `fit_on` and `sets`, or remove the set."
+                ),
+            )
+
+
+def _scoring(config: Config, root: Place) -> Found:
+    for metric in config.metrics:
+        yield from _set_names(config, metric.keys.sets, metric.place / "sets")
+    for spec in config.sets("valid", "test"):
+        metrics = wiring.metrics_for(config, spec)
+        must_fit = metrics or (config.metrics[:1] if spec.split == "test" else [])
+        for metric in must_fit:
+            yield from _lacking(
+                spec, wiring.needs(config, metric.keys.inputs).sources, metric.place
+            )
+        for label, count in Counter(metric.label for metric in metrics).items():
+            if count > 1:
+                yield root / "train" / "metrics", f"two are called '{label}'. Give one an `id`."
+    place = root / "train" / "select_on"
+    yield from _set_names(config, config.train.select_on, place, "valid")
+    if config.train.select_on and not config.train.patience:
+        yield place, "it has no effect without train.patience. Set that, or remove this."
+    if config.train.patience and config.sets("train") and not wiring.selection_sets(config):
+        yield (
+            root / "train" / "patience",
+            (
+                "early stopping needs a validation set that the first of train.metrics scores. "
+                "Add data.valid or data.holdout, and check train.select_on."
+            ),
+        )
+
+
+def _set_names(
+    config: Config, names: Sequence[str], place: Place, split: str | None = None
+) -> Found:
+    # A set that `fraction: 0` removed may still be named.
+    sets = [*config.sets(), *config.declared_sets]
+    removed = [spec.name for spec in config.declared_sets if not spec.keys.fraction]
+    for name in names:
+        if name not in (*SPLITS, *removed) and not any(
+            wiring.is_named(s, name, split) for s in sets
+        ):
+            valid = [spec.name if split in (None, spec.split) else spec.label for spec in sets]
+            yield place, f"there is no set '{name}'. {choices(name, [*valid, *SPLITS])}"
+
+
+def _lacking(spec: SetSpec, sources: set[str], place: Place) -> Found:
+    for column in sorted(sources - set(spec.columns)):
+        yield (
+            place,
+            f"the set {spec.label} has no column '{column}'. {choices(column, spec.columns)}",
+        )

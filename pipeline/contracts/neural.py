@@ -1,0 +1,128 @@
+"""The kinds of component that have gradients."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from pipeline.contracts import Component
+from pipeline.contracts.packing import CPU_TOKENS, Vectors, within_budget
+from pipeline.errors import UserError
+from pipeline.progress import progress_bar
+
+T = TypeVar("T")
+WEIGHTS_FILE = "weights.safetensors"
+
+
+class Loss(NamedTuple):
+    """A sum over `items` things, so that each weighs the same however a batch is divided."""
+
+    total: Tensor
+    items: int | Tensor
+
+
+class Network(Component, nn.Module):
+    """A component that is a torch module. It saves and loads its weights unasked."""
+
+    saved_apart = False
+    """Set by the engine on a component nested in a config: it gets a folder of its own."""
+
+    def save(self, folder: Path) -> None:
+        """Write the weights."""
+        save_file(self._own_weights(), folder / WEIGHTS_FILE)
+
+    def load(self, folder: Path) -> None:
+        """Read the weights."""
+        read_weights(self._own_weights(), folder / WEIGHTS_FILE)
+
+    def _own_weights(self) -> dict[str, Tensor]:
+        apart = tuple(
+            f"{name}."
+            for name, module in self.named_modules()
+            if name and isinstance(module, Network) and module.saved_apart
+        )
+        return {name: value for name, value in weights(self).items() if not name.startswith(apart)}
+
+
+class Model(Network):
+    """A Transform with a loss. Beside `forward`, define:
+
+    - `instances(self, *inputs, *targets, rng)`: any number of training instances for one example;
+    - `predict(self, *columns)`: the outputs, as a Transform returns them.
+    """
+
+    kind = "model"
+
+    pretrained = False
+    """Whether it can predict as constructed, with no weight left random."""
+
+    max_tokens = CPU_TOKENS
+    """The token budget of one forward pass. Set by the engine."""
+
+    def forward(self, batch: Sequence[Any]) -> Loss:
+        """The loss of a batch of instances."""
+        raise NotImplementedError
+
+    def size(self, instance: Any) -> int:
+        """The tokens that `instance` counts against the budget."""
+        return 1
+
+    def batches(self, items: Sequence[T], size: Callable[[T], int]) -> Iterator[list[T]]:
+        """For `predict`: `items` in order, within the token budget, under a progress bar."""
+        with progress_bar("predicting", len(items), "sequences") as bar:
+            for batch in within_budget(items, size, self.max_tokens):
+                yield batch
+                bar.update(len(batch))
+
+
+class Featurizer(Network):
+    """Batch -> one vector of `size` numbers per token. Nested in a Model's config."""
+
+    kind = "featurizer"
+    size: int
+
+    def forward(self, batch: Sequence[Any]) -> Vectors:
+        """The vectors of a batch of sequences."""
+        raise NotImplementedError
+
+
+class Head(Network):
+    """Vectors -> loss, prediction. Nested in a Model's config."""
+
+    kind = "head"
+
+    def build(self, size: int) -> None:
+        """Make the layers for vectors of `size` numbers. The Model's constructor calls it."""
+        raise NotImplementedError
+
+    def loss(self, vectors: Vectors, targets: Sequence[Any]) -> Loss:
+        """The loss, given one target per sequence."""
+        raise NotImplementedError
+
+    def predict(self, vectors: Vectors) -> list[Any]:
+        """One prediction per sequence."""
+        raise NotImplementedError
+
+
+def weights(module: nn.Module) -> dict[str, Tensor]:
+    """The live tensors that make up a module's state, a tied one under its first name only."""
+    first: dict[int, tuple[str, Tensor]] = {}
+    for name, tensor in module.state_dict(keep_vars=True).items():
+        first.setdefault(id(tensor), (name, tensor.detach()))
+    return dict(first.values())
+
+
+def read_weights(targets: dict[str, Tensor], path: Path) -> None:
+    """Fill `targets` from a file that holds exactly those names and shapes."""
+    saved = load_file(path)
+    for name in sorted(saved.keys() | targets.keys()):
+        if name not in saved or name not in targets or saved[name].shape != targets[name].shape:
+            raise UserError(
+                f"{path} does not fit the model at '{name}': the component's code changed "
+                "after training. Restore the code, or train again with --overwrite."
+            )
+        with torch.no_grad():
+            targets[name].copy_(saved[name])

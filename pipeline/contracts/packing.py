@@ -1,0 +1,79 @@
+"""Sequences laid end to end without padding, and the token budget that bounds a batch."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+T = TypeVar("T")
+
+# The default budgets of one forward pass. A base-size encoder keeps about 0.5 MB a token.
+CPU_TOKENS = 2048
+GPU_TOKENS = 16384
+
+
+class Packing:
+    """Where each sequence of a batch lies in one row of tokens.
+
+    All indices are computed on the host, so using them never waits for a GPU.
+    """
+
+    def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
+        self.lengths = list(lengths)
+        self.device = device
+        self._is_token = np.arange(max(lengths)) < np.array(lengths)[:, None]
+
+    def tensor(self, values: ArrayLike) -> Tensor:
+        """`values` on the batch's device."""
+        tensor = torch.from_numpy(np.ascontiguousarray(values))
+        if self.device.type == "cuda":
+            return tensor.pin_memory().to(self.device, non_blocking=True)
+        return tensor.to(self.device)
+
+    @cached_property
+    def positions(self) -> Tensor:
+        """[tokens]: each token's place in its own sequence."""
+        return self.tensor(self._is_token.nonzero()[1])
+
+    @cached_property
+    def mask(self) -> Tensor:
+        """[sequences, longest]: true where the padded layout has a token."""
+        return self.tensor(self._is_token)
+
+    def pad(self, values: Tensor, fill: float = 0) -> Tensor:
+        """[tokens, ...] -> [sequences, longest, ...]."""
+        padded = values.new_full((self._is_token.size, *values.shape[1:]), fill)
+        return padded.index_copy_(0, self._slots, values).unflatten(0, self._is_token.shape)
+
+    def unpad(self, padded: Tensor) -> Tensor:
+        """[sequences, longest, ...] -> [tokens, ...]."""
+        return padded.flatten(0, 1).index_select(0, self._slots)
+
+    @cached_property
+    def _slots(self) -> Tensor:
+        return self.tensor(np.flatnonzero(self._is_token))
+
+
+class Vectors(NamedTuple):
+    """One vector per token, [tokens, size], and how the tokens divide into sequences."""
+
+    values: Tensor
+    packing: Packing
+
+
+def within_budget(items: Iterable[T], size: Callable[[T], int], budget: int) -> Iterator[list[T]]:
+    """Consecutive runs of `items` of at most `budget` tokens. A larger item goes alone."""
+    batch: list[T] = []
+    tokens = 0
+    for item in items:
+        if batch and tokens + size(item) > budget:
+            yield batch
+            batch, tokens = [], 0
+        batch.append(item)
+        tokens += size(item)
+    if batch:
+        yield batch

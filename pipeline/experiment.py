@@ -1,0 +1,80 @@
+"""What `train` and `evaluate` do, from a checked config to scores."""
+
+import logging
+from contextlib import nullcontext
+from pathlib import Path
+
+from pipeline.chainer import Chain
+from pipeline.config.specs import Config
+from pipeline.datasets import leaks, load_sets
+from pipeline.errors import UserError
+from pipeline.hardware import Hardware
+from pipeline.runs import starting
+from pipeline.runs.folder import Run
+from pipeline.runs.targets import default_run, trained_run
+from pipeline.scoring import Scores, score_sets
+from pipeline.training.fitting import Fitter
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    config: Config, run_dir: Path | None = None, resume: bool = False, overwrite: bool = False
+) -> tuple[Run, Scores]:
+    """Fetch, fit, train and save; then score the test sets with the model as it was saved."""
+    if resume and overwrite:
+        raise UserError("Choose one of resume and overwrite.")
+    run = Run(run_dir) if run_dir else default_run(config)
+    hardware = Hardware(config.train)
+    hardware.on_main(run.require_no_strangers)
+    with run.locked() if hardware.is_main else nullcontext():
+        hardware.on_main(lambda: starting.admit(config, run, resume, overwrite))
+        _train_children(config)
+        sets = load_sets(config)
+        for data in sets:
+            log.info("%s", data)
+        for leak in leaks(sets):
+            log.warning("%s", leak)
+        machine = hardware.describe()
+        work = hardware.on_main(lambda: starting.start(config, run, sets, resume, machine))
+        if work:
+            if not work.exists():
+                raise UserError(f"This node can't see {work.folder}. Train on a shared disk.")
+            log.info("Training in %s on %s, %s.", run.folder, machine["device"], hardware.precision)
+            origin = run if "continues" in work.manifest else None
+            facts = Fitter(Chain(config, hardware, None), sets, work, origin).fit()
+            hardware.on_main(lambda: starting.finish(run, work, **facts))
+            log.info("Saved the model in %s.", run.folder)
+        else:
+            log.info("The run in %s is already finished.", run.folder)
+        tests = [data for data in sets if data.spec.split == "test"]
+        scores = score_sets(Chain(config, hardware, run), tests)
+        if hardware.is_main:
+            step = run.manifest.get("progress", {}).get("step", 0)
+            for name, values in scores.items():
+                run.log(split="test", set=name, step=step, **values)
+    return run, scores
+
+
+def evaluate(config: Config, run: Run | None, predictions: Path | None = None) -> Scores:
+    """Score the test sets with the model of `run`."""
+    if not config.sets("test"):
+        raise UserError(f"'{config.name}' has no test set. Name one with --test FILE.")
+    if not (config.metrics or predictions):
+        raise UserError(f"'{config.name}' has no metrics. Add train.metrics to the config.")
+    if predictions:
+        predictions.mkdir(parents=True, exist_ok=True)
+    sets = load_sets(config, "test")
+    for data in sets:
+        log.info("%s", data)
+    return score_sets(Chain(config, Hardware(config.train), run), sets, predictions)
+
+
+def _train_children(config: Config) -> None:
+    for step in config.steps:
+        if step.child and not step.keys.ref:
+            if default_run(step.child).is_finished():
+                trained_run(step.child)  # refuses a run that no longer matches
+            else:
+                log.info("Training '%s' first, for the step %s.", step.child.name, step.id)
+                train(step.child, resume=True)

@@ -1,0 +1,92 @@
+"""A trained chain as a function of the caller's own lists."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pydantic
+
+from pipeline.chainer import Chain
+from pipeline.config import wiring
+from pipeline.config.signatures import Parameter, ports
+from pipeline.config.specs import Config
+from pipeline.contracts import Columns
+from pipeline.errors import UserError, choices
+from pipeline.hardware import Hardware
+from pipeline.runs.folder import Run
+from pipeline.scoring import Scores
+
+
+class TrainedPipeline:
+    """Takes one list per name in `inputs`, and returns one list per name in `outputs`.
+
+    Attributes:
+        run_dir: The run it was loaded from; None if it needed none.
+        scores: Its test results, if it comes from `train_model`.
+    """
+
+    def __init__(self, config: Config, run: Run | None, scores: Scores | None = None) -> None:
+        self.scores = scores or {}
+        self.inputs = list(config.inputs)
+        self.outputs = list(config.outputs)
+        self.run_dir: Path | None = run.folder if run else None
+        self._types = _input_types(config)
+        self._chain = Chain(config, Hardware(config.train), run)
+        self._chain.load()
+
+    def __call__(self, *columns: Any, **named: Any) -> Any:
+        """A tuple with one list per output; the list itself if there is one output."""
+        by_position = dict(zip(self.inputs, columns, strict=False))
+        if len(columns) > len(self.inputs) or by_position.keys() & named.keys():
+            raise UserError(f"The model takes one list for each of {', '.join(self.inputs)}.")
+        outputs = tuple(self.predict(by_position | named).values())
+        return outputs if len(outputs) > 1 else outputs[0]
+
+    def predict(self, columns: Mapping[str, Any]) -> Columns:
+        """The same, by names."""
+        checked = self.checked(columns)
+        return dict(zip(self.outputs, self._chain(*checked.values()), strict=True))
+
+    def checked(self, columns: Mapping[str, Any]) -> Columns:
+        """`columns` as equally long lists of the types that the steps declare."""
+        for name in columns:
+            if name not in self.inputs:
+                raise UserError(f"The model has no input '{name}'. {choices(name, self.inputs)}")
+        for name in self.inputs:
+            if name not in columns:
+                raise UserError(f"'{name}' is missing. The model takes {', '.join(self.inputs)}.")
+        lists = {name: self.column(name, columns[name]) for name in self.inputs}
+        if len({len(column) for column in lists.values()}) > 1:
+            sizes = ", ".join(f"{len(column)} for {name}" for name, column in lists.items())
+            raise UserError(f"The lists must be equally long, one entry per example. Got {sizes}.")
+        return lists
+
+    def column(self, name: str, values: Any) -> list[Any]:
+        """`values` as a list of the type that the input `name` has."""
+        if isinstance(values, str | bytes | Mapping | set) or not isinstance(values, Iterable):
+            raise UserError(f"'{name}' must be a list with one entry per example: write [value].")
+        column = list(values)
+        if name not in self._types:
+            return column
+        try:
+            return list(self._types[name].adapter.validate_python(column))
+        except pydantic.ValidationError as error:
+            first = error.errors()[0]
+            index = f"[{first['loc'][0]}]" if len(column) > 1 else ""
+            raise UserError(f"'{name}'{index}: {first['msg']}, got {first['input']!r}.") from error
+
+
+def _input_types(config: Config) -> dict[str, Parameter]:
+    """For each `in` of the chain, the argument of the first step that reads it."""
+    types: dict[str, Parameter] = {}
+    for step in config.steps:
+        if step.child:
+            inner = _input_types(step.child)
+            arguments = [inner.get(name) for name in step.child.inputs]
+        else:
+            signature = ports(step.part.factory) if step.part else None
+            arguments = list(signature.inputs if signature else ())
+        for name, argument in zip(step.keys.in_, arguments, strict=False):
+            if argument and wiring.producer(config, name, step) is None:
+                types.setdefault(name, argument)
+    return types

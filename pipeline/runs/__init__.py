@@ -1,0 +1,1 @@
+"""Run folders: their layout, and whether a config still stands for one."""

@@ -1,0 +1,59 @@
+"""Writes that a crash can't leave half done."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+
+from pipeline.errors import UserError
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """A path to write a file or folder to, which becomes `path` only once it is on the disk."""
+    partial = path.with_name(f"{path.name}.partial")
+    remove(partial)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield partial
+        for written in (*partial.rglob("*"), partial):
+            _sync(written)
+        if path.is_dir():
+            remove(path)
+        partial.replace(path)
+        _sync(path.parent)
+    except (OSError, SafetensorError) as error:
+        raise UserError(
+            f"Could not write {path}: {error}. What was saved before is intact. "
+            "Free some disk space, then train again with --resume."
+        ) from error
+    finally:
+        remove(partial)
+
+
+def write_json(path: Path, value: Any) -> None:
+    """Replace `path` with `value` as JSON."""
+    with atomic(path) as partial:
+        partial.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def remove(path: Path) -> None:
+    """Delete a file or folder if it is there. A link goes, and what it points to stays."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    if os.name == "posix":  # Windows can't flush a folder, or a file that is open for reading
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

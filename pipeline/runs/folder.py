@@ -1,0 +1,146 @@
+"""The layout of a run folder, and the only code that deletes from one."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from pipeline.errors import UserError
+from pipeline.runs.files import remove, write_json
+
+RUNS = Path("runs")
+FORMAT = "pipeline-run"
+FORMAT_VERSION = 1
+
+_MANIFEST, _LOCK = "manifest.json", ".lock"
+# The manifest is last: while it stands, the folder is known as a run.
+_ENTRIES = ("checkpoints", "model", "imports", "metrics.jsonl", "config.json", _MANIFEST)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run folder, which may not exist yet."""
+
+    folder: Path
+
+    @property
+    def config_file(self) -> Path:
+        """The resolved config."""
+        return self.folder / "config.json"
+
+    @property
+    def metrics_file(self) -> Path:
+        """One JSON object per training report, validation and test."""
+        return self.folder / "metrics.jsonl"
+
+    @property
+    def checkpoints(self) -> Path:
+        """Holds checkpoints until the run is finished."""
+        return self.folder / "checkpoints"
+
+    @property
+    def successor(self) -> "Run":
+        """Where a run that will replace this finished one is trained."""
+        return Run(self.folder / "in-progress")
+
+    def step_folder(self, step: str) -> Path:
+        """Holds what one step saved."""
+        return self.folder / "model" / step
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        """The manifest as it is on the disk; empty if this is not a run."""
+        try:
+            manifest = json.loads((self.folder / _MANIFEST).read_bytes())
+        except (OSError, ValueError):
+            return {}
+        if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+            return {}
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise UserError(f"{self.folder} was written by a newer release. Upgrade to open it.")
+        return manifest
+
+    def update_manifest(self, **changes: Any) -> None:
+        """Write the manifest, with `changes`."""
+        header = {"format": FORMAT, "format_version": FORMAT_VERSION}
+        write_json(self.folder / _MANIFEST, header | self.manifest | changes)
+
+    def exists(self) -> bool:
+        """Whether the folder holds a run, finished or not."""
+        return bool(self.manifest or self.successor.manifest)
+
+    def is_finished(self) -> bool:
+        """Whether its model is trained and saved."""
+        return "finished" in self.manifest
+
+    def require_finished(self) -> None:
+        """Raise unless the model can be used."""
+        if self.successor.is_finished():
+            with self.locked():
+                self.promote_successor()
+        if not self.is_finished():
+            raise UserError(
+                f"The run in {self.folder} has not finished training, so it has no model yet. "
+                "Wait for it, or continue it with `train --resume`."
+            )
+
+    def require_no_strangers(self) -> None:
+        """Raise if the folder holds files and no run."""
+        if self.folder.is_file() or (self.folder.exists() and not self.exists() and self._files()):
+            raise UserError(
+                f"{self.folder} holds files that are not a run, and nothing there was changed. "
+                "Name an empty or new folder with --run-dir."
+            )
+
+    def log(self, **record: Any) -> None:
+        """Append one line to the metrics file."""
+        with self.metrics_file.open("a", encoding="utf-8") as file:
+            print(json.dumps(record, ensure_ascii=False), file=file)
+
+    def truncate_log(self, size: int) -> None:
+        """Drop the lines that were logged after the metrics file had `size` bytes."""
+        with self.metrics_file.open("ab") as file:
+            file.truncate(min(size, file.tell()))
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the folder's only writer. The lock ends with its process, however that ends."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            held = FileLock(self.folder / _LOCK).acquire(timeout=0)
+        except Timeout:
+            raise UserError(
+                f"Another process is writing {self.folder}. Wait for it, or use another --run-dir."
+            ) from None
+        with held:
+            yield
+
+    def clear(self) -> None:
+        """Delete the run's own files, and nothing else in its folder."""
+        for entry in _ENTRIES:
+            remove(self.folder / entry)
+
+    def promote_successor(self) -> None:
+        """Replace this run by its finished successor. After a crash, a second call completes it."""
+        successor = self.successor.folder
+        if self.manifest:
+            self.clear()
+        for entry in _ENTRIES:
+            if (successor / entry).exists():
+                (successor / entry).rename(self.folder / entry)
+        remove(successor)
+
+    def _files(self) -> set[str]:
+        return {path.name for path in self.folder.iterdir()} - {_LOCK, f"{_MANIFEST}.partial"}
+
+
+def newest_run() -> Run:
+    """The run under `runs/` that finished last."""
+    runs = [run for run in map(Run, RUNS.glob("*")) if run.is_finished()]
+    if not runs:
+        raise UserError(f"{RUNS.resolve()} holds no finished run. Train one, or name a target.")
+    return max(runs, key=lambda run: run.manifest["finished"])

@@ -1,0 +1,114 @@
+"""Starting, resuming, replacing and finishing a run."""
+
+import platform
+import shutil
+from datetime import UTC, datetime
+from importlib import metadata
+from typing import Any
+
+from pipeline import __version__
+from pipeline.config.specs import Config
+from pipeline.config.variables import escaped
+from pipeline.datasets import DataSet
+from pipeline.errors import UserError
+from pipeline.runs.files import remove, write_json
+from pipeline.runs.folder import Run
+from pipeline.runs.recipe import differences, is_longer_training, recipe
+
+_LIBRARIES = ("torch", "transformers", "tokenizers", "accelerate", "numpy", "safetensors")
+
+
+def admit(config: Config, run: Run, resume: bool, overwrite: bool) -> None:
+    """Raise unless `config` may be trained in `run`. Call it under the run's lock."""
+    if run.successor.is_finished():
+        run.promote_successor()
+    if run.exists() and not (resume or overwrite):
+        raise UserError(
+            f"{run.folder} already holds a run. Pass --resume to continue it, --overwrite to "
+            "replace it, or --run-dir to train in another folder."
+        )
+    if resume and run.exists():
+        _refuse_changes(run, differences(config, _latest(run), is_longer_training))
+
+
+def start(
+    config: Config, run: Run, sets: list[DataSet], resume: bool, hardware: dict[str, Any]
+) -> Run | None:
+    """Prepare the folder to train in: `run`, or its successor while `run` holds a model.
+
+    None if `run` is finished and there is nothing to resume.
+    """
+    data = {data.spec.label: data.summary() for data in sets}
+    work = run.successor if run.is_finished() else run
+    facts: dict[str, Any] = {}
+    if resume and run.exists():
+        latest = _latest(run)
+        _refuse_changes(run, _changed_data(latest.manifest["data"], data))
+        if latest.is_finished():
+            if not differences(config, run):
+                return None
+            facts = {"continues": run.manifest["finished"], "started": _now()}
+    else:
+        remove(run.successor.folder)
+        work.clear()
+        facts = {"started": _now()}
+    work.update_manifest(
+        name=config.name,
+        **facts,
+        seed=config.train.seed,
+        versions=_versions(),
+        hardware=hardware,
+        data=data,
+        recipe=recipe(config),
+    )
+    _write_config(config, work)
+    if "continues" in work.manifest and not work.checkpoints.exists():
+        shutil.copyfile(run.metrics_file, work.metrics_file)
+    work.metrics_file.touch()
+    return work
+
+
+def finish(run: Run, work: Run, **facts: Any) -> None:
+    """Mark `work` as finished, and let it take the place of `run`."""
+    work.update_manifest(**facts, finished=_now())
+    remove(work.checkpoints)
+    if work != run:
+        run.promote_successor()
+
+
+def _latest(run: Run) -> Run:
+    return run.successor if run.successor.exists() else run
+
+
+def _changed_data(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    return [
+        f"data.{label}: the contents of {summary['source']} have changed"
+        for label, summary in now.items()
+        if not label.startswith("test.")
+        and summary["sha256"] != before.get(label, {}).get("sha256")
+    ]
+
+
+def _refuse_changes(run: Run, changes: list[str]) -> None:
+    if changes:
+        raise UserError(
+            "\n  ".join([f"Can't resume {run.folder}, because this changed:", *changes])
+            + "\nOnly epochs and max_steps may grow. Undo the change, or start anew by --overwrite."
+        )
+
+
+def _write_config(config: Config, work: Run) -> None:
+    copies = [f"imports/{path.name}" for path in config.imports]
+    for path, copy in zip(config.imports, copies, strict=True):
+        (work.folder / copy).parent.mkdir(exist_ok=True)
+        shutil.copyfile(path, work.folder / copy)
+    write_json(work.config_file, escaped(config.dump() | {"imports": copies}))
+
+
+def _versions() -> dict[str, str]:
+    libraries = {name: metadata.version(name) for name in _LIBRARIES}
+    return {"pipeline": __version__, "python": platform.python_version(), **libraries}
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")

@@ -1,0 +1,1 @@
+"""Training: `fitting` walks the steps, and `trainer` is the one gradient loop."""

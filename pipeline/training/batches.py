@@ -1,0 +1,59 @@
+"""Examples -> an epoch's shuffled instances -> batches -> forward passes."""
+
+import math
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pipeline.contracts.packing import within_budget
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The Model's `in` and `in_y` for one set. `weight` is how often an epoch visits each row."""
+
+    label: str
+    columns: list[list[Any]]
+    weight: float = 1.0
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """Instances in training order, and by set the number of examples that gave none."""
+
+    instances: list[Any]
+    left_out: dict[str, int]
+
+
+def make_epoch(model: Any, sets: Sequence[Examples], seed: int, number: int) -> Epoch:
+    """The same seed and number give the same epoch, which is all that resuming needs."""
+    rng = random.Random(f"{seed} {number}")
+    instances: list[Any] = []
+    left_out = {}
+    for examples in sets:
+        rows = range(len(examples.columns[0]))
+        repeats, extra = divmod(max(1, round(examples.weight * len(rows))), len(rows))
+        barren = set()
+        for row in [*rows] * repeats + rng.sample(rows, extra):
+            before = len(instances)
+            instances += model.instances(*(column[row] for column in examples.columns), rng=rng)
+            if len(instances) == before:
+                barren.add(row)
+        left_out[examples.label] = len(barren)
+    rng.shuffle(instances)
+    return Epoch(instances, left_out)
+
+
+def passes(batch: list[T], size: Callable[[T], int], most: int, max_tokens: int) -> list[list[T]]:
+    """`batch` cut into forward passes of at most `most` instances and `max_tokens` tokens."""
+    cuts = []
+    for start in range(0, len(batch), most):
+        part = batch[start : start + most]
+        # Even passes keep the matrix products large, and the peak of memory low.
+        tokens = sum(map(size, part))
+        even = tokens // math.ceil(tokens / max_tokens) + max(map(size, part)) if tokens else 0
+        cuts += within_budget(part, size, min(max_tokens, even))
+    return cuts

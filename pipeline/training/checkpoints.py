@@ -1,0 +1,91 @@
+"""Checkpoints: `step-N/` to resume from, and `best-N.safetensors` for early stopping.
+
+Each appears under its name only when it is whole, and an old one goes only after that.
+"""
+
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from safetensors.torch import load_file, save_file
+from torch import nn
+
+from pipeline.contracts.neural import WEIGHTS_FILE, read_weights, weights
+from pipeline.runs.files import atomic, remove
+from pipeline.training.optimizer import Optimizer
+
+_OPTIMIZER_FILE, _PROGRESS_FILE = "optimizer.safetensors", "progress.json"
+
+
+@dataclass
+class Progress:
+    """How far training is. Random state is not here: it follows from the seed and the step."""
+
+    step: int = 0
+    epoch: int = 0
+    steps_in_epoch: int = 0
+    seconds: float = 0.0
+    validated_step: int | None = None
+    best_step: int | None = None
+    best_score: float | None = None
+    validations_since_best: int = 0
+    left_out: dict[str, int] = field(default_factory=dict)
+    metrics_bytes: int = 0
+
+
+class Checkpoints:
+    """The checkpoints of one model in one folder."""
+
+    def __init__(self, folder: Path, model: nn.Module, optimizer: Optimizer) -> None:
+        self._folder = folder
+        self._model = model
+        self._optimizer = optimizer
+
+    def save(self, progress: Progress) -> None:
+        """Write a checkpoint, then delete the older ones."""
+        folder = self._folder / f"step-{progress.step}"
+        if folder != self._latest():
+            with atomic(folder) as partial:
+                partial.mkdir()
+                save_file(weights(self._model), partial / WEIGHTS_FILE)
+                save_file(self._optimizer.state(), partial / _OPTIMIZER_FILE)
+                (partial / _PROGRESS_FILE).write_text(json.dumps(asdict(progress)))
+        self._prune(progress.best_step)
+
+    def restore(self) -> Progress | None:
+        """Load the latest checkpoint into the model and the optimizer, if there is one."""
+        folder = self._latest()
+        if folder is None:
+            return None
+        read_weights(weights(self._model), folder / WEIGHTS_FILE)
+        self._optimizer.load_state(load_file(folder / _OPTIMIZER_FILE))
+        return _progress(folder)
+
+    def save_best(self, step: int) -> None:
+        """Keep the present weights as the best so far."""
+        with atomic(self._best(step)) as partial:
+            save_file(weights(self._model), partial)
+        self._prune(step)
+
+    def restore_best(self, step: int) -> None:
+        """Load the weights that `save_best` kept."""
+        read_weights(weights(self._model), self._best(step))
+
+    def _best(self, step: int | None) -> Path:
+        return self._folder / f"best-{step}.safetensors"
+
+    def _latest(self) -> Path | None:
+        whole = [p for p in self._folder.glob("step-*") if re.fullmatch(r"step-\d+", p.name)]
+        return max(whole, key=lambda path: int(path.name.removeprefix("step-")), default=None)
+
+    def _prune(self, best_step: int | None) -> None:
+        keep = {self._best(best_step)}
+        if latest := self._latest():  # a resumed run would need the best as of that checkpoint
+            keep |= {latest, self._best(_progress(latest).best_step)}
+        for path in set(self._folder.iterdir()) - keep:
+            remove(path)
+
+
+def _progress(folder: Path) -> Progress:
+    return Progress(**json.loads((folder / _PROGRESS_FILE).read_text()))

@@ -1,0 +1,161 @@
+"""Fitting, training and saving a config's steps, in their order."""
+
+import logging
+import shutil
+import statistics
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from pipeline.chainer import Chain, Flow
+from pipeline.config import wiring
+from pipeline.config.specs import Step
+from pipeline.datasets import DataSet
+from pipeline.errors import UserError
+from pipeline.runs.files import atomic
+from pipeline.runs.folder import Run
+from pipeline.runs.targets import default_run
+from pipeline.scoring import Scores, score
+from pipeline.training.batches import Examples
+from pipeline.training.checkpoints import Progress
+from pipeline.training.trainer import Trainer
+from pipeline.training.updates import seed_everything
+
+log = logging.getLogger(__name__)
+
+
+class Fitter:
+    """Fills `work` with the chain's trained steps. `origin` is a finished run that it continues."""
+
+    def __init__(self, chain: Chain, sets: list[DataSet], work: Run, origin: Run | None) -> None:
+        self._chain, self._config, self._hardware = chain, chain.config, chain.hardware
+        self._work, self._origin = work, origin
+        self._sets = {data.spec.label: data for data in sets if data.spec.split != "test"}
+        self._flows = {label: Flow(chain, data.columns()) for label, data in self._sets.items()}
+        self._facts: dict[str, Any] = {}
+        self._provenance = (origin or work).manifest.get("models", {})
+
+    def fit(self) -> dict[str, Any]:
+        """Train and save every step. Returns what the manifest should add."""
+        trained_now = False
+        for step in self._config.steps:
+            if step.keys.ref:
+                continue
+            seed_everything(self._config.train.seed, step.id)
+            if step.kind == "model" and wiring.learning_sets(self._config, step):
+                self._train(step)
+                self._save(step)
+                trained_now = True
+            elif trained_now and step.kind == "estimator":
+                self._fit_and_share(step)
+            else:
+                self._prepare(step)
+        if not trained_now:
+            self._score_validation(step=0)
+        return self._facts | {"models": self._provenance}
+
+    def _prepare(self, step: Step) -> None:
+        """A step that doesn't depend on this training: a resumed run keeps what it saved."""
+        folder = self._work.step_folder(step.id)
+        earlier = self._origin.step_folder(step.id) if self._origin else folder
+        source = next((f for f in (folder, earlier) if f.is_dir() and self._is_kept(step)), None)
+        if step.child:
+            source = source or default_run(step.child).folder
+        if source := self._hardware.on_main(lambda: source):
+            if source != folder:
+                self._hardware.on_main(lambda: _copy(source, folder))
+            self._chain.build(step, folder)
+        elif step.kind == "estimator":
+            self._fit_and_share(step)
+        else:
+            self._chain.component(step.id)
+            self._save(step)
+
+    def _is_kept(self, step: Step) -> bool:
+        return bool(step.child) or f"chainer.{step.id}.id" in self._work.manifest["recipe"]
+
+    def _fit_and_share(self, step: Step) -> None:
+        """One process fits and the others load, since a fit need not be deterministic."""
+        columns = self._fit_columns(step)
+
+        def fit() -> None:
+            self._chain.build(step).component.fit(*columns)
+
+        self._hardware.on_main(fit)
+        self._save(step)
+        if not self._hardware.is_main:
+            self._chain.build(step, self._work.step_folder(step.id))
+        self._forget(step)
+
+    def _fit_columns(self, step: Step) -> list[list[Any]]:
+        sets = wiring.learning_sets(self._config, step)
+        if not sets:
+            raise UserError(f"{step.place}: there is no set to fit it on. Add one to `data`.")
+        by_set = [self._flows[spec.label].columns(step.keys.fit_on, step) for spec in sets]
+        return [[row for part in parts for row in part] for parts in zip(*by_set, strict=True)]
+
+    def _train(self, step: Step) -> None:
+        start, saved = Progress(), None
+        if self._origin:
+            log.info("Continuing from the finished model, with a new optimizer state.")
+            start = Progress(**self._origin.manifest["progress"])
+            start = replace(start, metrics_bytes=self._origin.metrics_file.stat().st_size)
+            saved = self._origin.step_folder(step.id)
+        model = self._chain.build(step, saved).component
+        sets = [
+            Examples(s.label, self._flows[s.label].columns(step.learns_from, step), s.keys.weight)
+            for s in wiring.learning_sets(self._config, step)
+        ]
+        settings = self._config.train
+        trainer = Trainer(model, sets, settings, self._hardware, self._work, self._validate)
+        self._facts["progress"] = asdict(trainer.train(start))
+        self._forget(step)
+
+    def _validate(self, progress: Progress) -> float | None:
+        config, model = self._config, self._config.model_step
+        assert model is not None
+        self._forget(model)
+        for step in config.steps[config.steps.index(model) :]:
+            if (
+                step.kind == "estimator"
+            ):  # a threshold is only good for the weights it was fitted to
+                self._chain.build(step).component.fit(*self._fit_columns(step))
+        scores = self._score_validation(progress.step)
+        if not (sets := wiring.selection_sets(config)):
+            return None
+        metric = config.metrics[0]
+        mean = statistics.fmean(scores[spec.name][metric.label] for spec in sets)
+        sign = 1 if getattr(metric.part.factory, "higher_is_better", True) else -1
+        return self._hardware.on_main(lambda: sign * mean)
+
+    def _score_validation(self, step: int) -> Scores:
+        scores = {
+            data.spec.name: score(self._config, data, self._flows[label])
+            for label, data in self._sets.items()
+            if data.spec.split == "valid"
+        }
+        for name, values in scores.items():
+            shown = ", ".join(f"{key} {value:.5g}" for key, value in values.items())
+            log.info("Step %d, valid.%s: %s", step, name, shown)
+            if self._hardware.is_main:
+                self._work.log(split="valid", set=name, step=step, **values)
+        return scores
+
+    def _forget(self, step: Step) -> None:
+        for flow in self._flows.values():
+            flow.forget(step)
+
+    def _save(self, step: Step) -> None:
+        def save() -> None:
+            built = self._chain.built[step.id]
+            with atomic(self._work.step_folder(step.id)) as partial:
+                built.save(partial)
+            self._provenance = dict(built.provenance(step.id)) | self._provenance
+            self._work.update_manifest(models=self._provenance)
+
+        self._hardware.on_main(save)
+
+
+def _copy(source: Path, folder: Path) -> None:
+    with atomic(folder) as partial:
+        shutil.copytree(source, partial, ignore=shutil.ignore_patterns(".lock", "in-progress"))

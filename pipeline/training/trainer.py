@@ -1,0 +1,192 @@
+"""The gradient loop that trains every Model."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+
+from pipeline.config.sections import TrainSettings
+from pipeline.contracts.neural import Model
+from pipeline.errors import Interrupted, UserError
+from pipeline.hardware import Hardware
+from pipeline.progress import progress_bar
+from pipeline.runs.folder import Run
+from pipeline.training.batches import Examples, make_epoch
+from pipeline.training.checkpoints import Checkpoints, Progress
+from pipeline.training.optimizer import learning_rate
+from pipeline.training.signals import StopRequest
+from pipeline.training.updates import Updater, seed_everything
+
+log = logging.getLogger(__name__)
+
+REPORT_EVERY = 20
+CHECKPOINT_SECONDS = 600
+
+Validate = Callable[[Progress], float | None]
+"""Scores and logs the validation sets. Returns the number that chooses the model, higher better."""
+
+
+class Trainer:
+    """Trains `model` on `sets`, keeping its checkpoints and its metrics in `run`."""
+
+    def __init__(
+        self,
+        model: Model,
+        sets: Sequence[Examples],
+        settings: TrainSettings,
+        hardware: Hardware,
+        run: Run,
+        validate: Validate,
+    ) -> None:
+        self._model, self._sets, self._settings = model, sets, settings
+        self._hardware, self._run, self._score = hardware, run, validate
+        self._updater = Updater(model, settings, hardware)
+        self._checkpoints = Checkpoints(run.checkpoints, model, self._updater.optimizer)
+        self._progress = Progress()
+        self._total_steps = 0
+        self._loss_sums = torch.zeros(2, device=hardware.device)
+        self._rate = 0.0
+        self._saved_at = time.monotonic()
+
+    def train(self, start: Progress) -> Progress:
+        """Train from the latest checkpoint, or else from `start`. Leaves the chosen weights."""
+        settings = self._settings
+        progress = self._begin(start)
+        with StopRequest() as stop, progress_bar("training", 0, "steps", progress.step) as bar:
+            for batch, ends_epoch in self._batches():
+                began = time.monotonic()
+                seed_everything(settings.seed, progress.step, self._hardware.rank)
+                self._rate = learning_rate(settings, progress.step, self._total_steps)
+                self._loss_sums += self._updater.update(batch, self._rate)
+                progress.step += 1
+                progress.steps_in_epoch = 0 if ends_epoch else progress.steps_in_epoch + 1
+                progress.epoch += ends_epoch
+                if self._is_due(REPORT_EVERY):
+                    bar.set_postfix(loss=self._report(), refresh=False)
+                progress.seconds += time.monotonic() - began
+                bar.total = self._total_steps
+                bar.update()
+                if self._is_due(settings.validate_every) if settings.validate_every else ends_epoch:
+                    self._validate()
+                self._checkpoint_if_due(stop.number)
+        if progress.validated_step != progress.step:
+            self._validate()
+        self._require_finite_weights()
+        if progress.best_step not in (None, progress.step):
+            log.info("Keeping the weights of step %d, the best on validation.", progress.best_step)
+            self._checkpoints.restore_best(progress.best_step or 0)
+        return progress
+
+    def _begin(self, start: Progress) -> Progress:
+        restored = self._checkpoints.restore()
+        progress = self._progress = restored or start
+        if restored:
+            log.info("Resuming from step %d.", progress.step)
+        elif progress.best_step is not None:  # the model of a finished run is its best
+            self._hardware.on_main(lambda: self._checkpoints.save_best(progress.best_step or 0))
+        self._hardware.on_main(lambda: self._run.truncate_log(progress.metrics_bytes))
+        return progress
+
+    def _batches(self) -> Iterator[tuple[list[Any], bool]]:
+        """The remaining batches, each with whether it ends its epoch."""
+        settings, progress = self._settings, self._progress
+        size = settings.batch_size * settings.accumulation
+        while not self._is_done():
+            instances = self._instances()
+            steps = math.ceil(len(instances) / size)
+            # Epochs may differ in length, so the schedule's end is estimated anew in each.
+            epochs_left = (settings.epochs or math.inf) - progress.epoch
+            end = progress.step - progress.steps_in_epoch + steps * epochs_left
+            self._total_steps = int(min(end, settings.max_steps or math.inf))
+            for index in range(progress.steps_in_epoch, steps):
+                yield instances[index * size : (index + 1) * size], index == steps - 1
+                if self._is_done():
+                    return
+
+    def _instances(self) -> list[Any]:
+        progress = self._progress
+        epoch = make_epoch(self._model, self._sets, self._settings.seed, progress.epoch)
+        if not epoch.instances:
+            names = ", ".join(examples.label for examples in self._sets)
+            raise UserError(f"No example of {names} can be trained on. Look with `check --data`.")
+        if progress.step == 0:
+            progress.left_out = epoch.left_out
+            for label, count in epoch.left_out.items():
+                if count:
+                    log.warning("%s: %d examples have no usable label; left out.", label, count)
+        return epoch.instances
+
+    def _is_done(self) -> bool:
+        settings, progress = self._settings, self._progress
+        return (
+            progress.epoch >= (settings.epochs or math.inf)
+            or progress.step >= (settings.max_steps or math.inf)
+            or progress.validations_since_best >= (settings.patience or math.inf)
+        )
+
+    def _is_due(self, interval: int | None) -> bool:
+        return bool(interval and self._progress.step % interval == 0)
+
+    def _report(self) -> float | None:
+        """Log the mean loss since the last report. Here the host waits for the device."""
+        total, items = self._loss_sums.tolist()
+        self._loss_sums.zero_()
+        if not math.isfinite(total):
+            raise self._diverged()
+        if not items:
+            return None
+        if self._hardware.is_main:
+            step, loss = self._progress.step, total / items
+            self._run.log(split="train", step=step, loss=loss, learning_rate=self._rate)
+        return float(total / items)
+
+    def _validate(self) -> None:
+        self._report()
+        self._require_finite_weights()
+        progress = self._progress
+        score = self._score(progress)
+        progress.validated_step = progress.step
+        if score is None or not self._settings.patience:
+            return
+        if progress.best_score is None or score > progress.best_score:
+            self._hardware.on_main(lambda: self._checkpoints.save_best(progress.step))
+            progress.best_step, progress.best_score = progress.step, score
+            progress.validations_since_best = 0
+        else:
+            progress.validations_since_best += 1
+
+    def _checkpoint_if_due(self, signal_number: int) -> None:
+        hardware, every = self._hardware, self._settings.checkpoint_every
+        is_late = not every and time.monotonic() - self._saved_at > CHECKPOINT_SECONDS
+        if hardware.processes > 1:
+            # Clocks and signals differ between processes. To agree makes a GPU wait: do it rarely.
+            can_agree = hardware.is_cpu or self._is_due(REPORT_EVERY)
+            votes = hardware.gather([(signal_number, is_late)]) if can_agree else [(0, False)]
+            signal_number, is_late = max(votes)
+        if not (signal_number or is_late or self._is_due(every)):
+            return
+        self._report()
+        self._require_finite_weights()
+        hardware.on_main(self._save_checkpoint)
+        self._saved_at = time.monotonic()
+        if signal_number:
+            message = f"Saved step {self._progress.step}. Continue with `train --resume`."
+            raise Interrupted(message, signal_number)
+
+    def _save_checkpoint(self) -> None:
+        self._progress.metrics_bytes = self._run.metrics_file.stat().st_size
+        self._checkpoints.save(self._progress)
+
+    def _require_finite_weights(self) -> None:
+        if not torch.stack([p.detach().sum() for p in self._model.parameters()]).isfinite().all():
+            raise self._diverged()
+
+    def _diverged(self) -> UserError:
+        return UserError(
+            f"Training diverged: by step {self._progress.step} the loss or the weights were NaN or "
+            f"infinite. Nothing of it was saved; any checkpoint in {self._run.checkpoints} is from "
+            "before. Lower train.learning_rate or set train.precision=fp32, then --overwrite."
+        )
