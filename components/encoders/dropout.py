@@ -1,5 +1,7 @@
 """Dropout with cheap masks. On a CPU, torch's own draws cost about a quarter of a training step."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -24,12 +26,12 @@ class _Mask(torch.autograd.Function):
     """Keeps one byte a value for the backward pass. The scale is not rounded to bf16."""
 
     @staticmethod
-    def forward(ctx, values: Tensor, keep: Tensor, scale: float) -> Tensor:
+    def forward(ctx: Any, values: Tensor, keep: Tensor, scale: float) -> Tensor:
         ctx.keep, ctx.scale = keep, scale
         return keep.to(values.dtype).mul_(values).mul_(scale)
 
     @staticmethod
-    def backward(ctx, gradient: Tensor):
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         return ctx.keep.to(gradient.dtype).mul_(gradient).mul_(ctx.scale), None, None
 
 

@@ -2,10 +2,10 @@
 
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import transformers
@@ -73,15 +73,18 @@ class Tokenizer:
     def tokenize(self, texts: Iterable[str]) -> dict[str, Tokens]:
         """The tokens of each distinct text."""
         distinct = list(dict.fromkeys(texts))
-        tokens = {}
-        for start in range(0, len(distinct), _CHUNK):  # the library's results are large
-            chunk = distinct[start : start + _CHUNK]
-            readable = [_SURROGATE.sub("\ufffd", text) for text in chunk]
-            encodings = self._backend.encode_batch(readable, add_special_tokens=False)
-            for text, encoding in zip(chunk, encodings, strict=True):
-                offsets = np.array(encoding.offsets, np.int32).reshape(-1, 2)
-                tokens[text] = Tokens(np.array(encoding.ids, np.int32), offsets)
-        return tokens
+        encodings = self._encodings(distinct, add_special_tokens=False)
+        return {
+            text: Tokens(np.array(e.ids, np.int32), np.array(e.offsets, np.int32).reshape(-1, 2))
+            for text, e in zip(distinct, encodings, strict=True)
+        }
+
+    def encode(self, texts: Sequence[str]) -> list[Encoding]:
+        """Each text alone as a model input."""
+        return [
+            Encoding(np.array(encoding.ids, np.int32), np.array(encoding.type_ids, np.int32))
+            for encoding in self._encodings(texts, add_special_tokens=True)
+        ]
 
     @cached_property
     def pair_layout(self) -> PairLayout:
@@ -102,3 +105,8 @@ class Tokenizer:
     def save(self, folder: Path) -> None:
         """Write it in Hugging Face's format."""
         self._tokenizer.save_pretrained(folder)
+
+    def _encodings(self, texts: Sequence[str], add_special_tokens: bool) -> Iterator[Any]:
+        for start in range(0, len(texts), _CHUNK):  # the library's results are large
+            readable = [_SURROGATE.sub("\ufffd", text) for text in texts[start : start + _CHUNK]]
+            yield from self._backend.encode_batch(readable, add_special_tokens=add_special_tokens)

@@ -57,6 +57,10 @@ class Transformer(Featurizer):
         self.max_length = getattr(config, "max_position_embeddings", 512) - self._first_position
         self._has_token_types = getattr(config, "type_vocab_size", 0) > 1
 
+    def encode(self, texts: Sequence[str]) -> list[Encoding]:
+        """Single texts as inputs for `forward`. A text is never cut: one too long fails there."""
+        return self.tokenizer.encode(texts)
+
     def forward(self, batch: Sequence[Encoding]) -> Vectors:
         """The last layer's vectors."""
         packing = Packing([len(encoding.ids) for encoding in batch], self.network.device)

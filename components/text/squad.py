@@ -8,7 +8,7 @@ from components.text.json_files import json_values
 from pipeline.errors import UserError
 
 T = TypeVar("T")
-_TYPE_WORDS = {str: "text", list: "a list", dict: "an object"}
+_TYPE_WORDS: dict[type, str] = {str: "text", list: "a list", dict: "an object"}
 
 
 class Question(NamedTuple):

@@ -14,7 +14,7 @@ from pipeline.config.overrides import Overrides
 from pipeline.config.parsing import read_file
 from pipeline.config.sections import TopLevel
 from pipeline.config.specs import Config
-from pipeline.config.tree import Origin, Place, Problems, Tree, resolve_path, stamped
+from pipeline.config.tree import Origin, Place, Problems, Text, Tree, resolve_path, stamped
 from pipeline.config.validation import Validator
 from pipeline.config.variables import Variables
 from pipeline.config.wiring_check import check_wiring
@@ -32,7 +32,7 @@ def load_config(
     name, path, tree = _read(target)
     if path in parents:
         raise UserError(f"{path} contains itself through `config_path`. Remove one link.")
-    root = Place(next((key.origin.label for key in tree), name))
+    root = Place(next((key.origin.label for key in tree if isinstance(key, Text)), name))
     tree = extended(tree, (path,) if path else ())
     problems = Problems()
     tree = _resolve(tree, overrides or Overrides(), root, problems)

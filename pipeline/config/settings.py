@@ -52,7 +52,8 @@ class SettingsChecker:
 
         With `open_`, other keys are left for a component. None if a required key is bad.
         """
-        known = parameters(section)
+        factory: Factory = section
+        known = parameters(factory)
         if not open_:
             self.refuse_unknown(given, known, place)
         values = {}

@@ -46,8 +46,9 @@ class Packing:
 
     def pad(self, values: Tensor, fill: float = 0) -> Tensor:
         """[tokens, ...] -> [sequences, longest, ...]."""
-        padded = values.new_full((self._is_token.size, *values.shape[1:]), fill)
-        return padded.index_copy_(0, self._slots, values).unflatten(0, self._is_token.shape)
+        rest = values.shape[1:]
+        padded = values.new_full((self._is_token.size, *rest), fill)
+        return padded.index_copy_(0, self._slots, values).view(*self._is_token.shape, *rest)
 
     def unpad(self, padded: Tensor) -> Tensor:
         """[sequences, longest, ...] -> [tokens, ...]."""

@@ -49,7 +49,7 @@ def make_epoch(model: Any, sets: Sequence[Examples], seed: int, number: int) -> 
 
 def passes(batch: list[T], size: Callable[[T], int], most: int, max_tokens: int) -> list[list[T]]:
     """`batch` cut into forward passes of at most `most` instances and `max_tokens` tokens."""
-    cuts = []
+    cuts: list[list[T]] = []
     for start in range(0, len(batch), most):
         part = batch[start : start + most]
         # Even passes keep the matrix products large, and the peak of memory low.

@@ -45,7 +45,11 @@ class EmbeddingRows:
         first, second = (self._moments[name][: len(self._rows)] for name in _MOMENTS)
         adamw(
             *([touched], [self._gradient], [first], [second], [], [self._steps]),
-            beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False, maximize=False,
+            beta1=0.9,
+            beta2=0.999,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
             lr=rate,
             weight_decay=0.0,
             fused=True,

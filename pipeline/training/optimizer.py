@@ -1,6 +1,7 @@
 """AdamW with clipping and loss scaling, as one update from accumulated gradients."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -33,14 +34,11 @@ class Optimizer:
             for name, table in _embedding_tables(model):
                 table.sparse = hardware.processes == 1
                 self._tables[name] = EmbeddingRows(self._named.pop(name), settings.weight_decay)
-        self._adamw = torch.optim.AdamW(
-            [
-                {"params": [p for p in self._named.values() if p.ndim > 1]},
-                {"params": [p for p in self._named.values() if p.ndim <= 1], "weight_decay": 0.0},
-            ],
-            weight_decay=settings.weight_decay,
-            fused=True,
-        )
+        groups: list[dict[str, Any]] = [
+            {"params": [p for p in self._named.values() if p.ndim > 1]},
+            {"params": [p for p in self._named.values() if p.ndim <= 1], "weight_decay": 0.0},
+        ]
+        self._adamw = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
 
     def backward(self, loss: Tensor) -> None:
         """Add the gradient of `loss`."""

@@ -1,0 +1,213 @@
+import json
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+
+from components.qa.bert_reader import BertReader
+from components.qa.squad_reader import SquadReader
+from components.qa.windows import QaWindows
+from pipeline import UserError, build_model, evaluate_model, train_model
+from pipeline.config.sections import TrainSettings
+from pipeline.hardware import Hardware
+from pipeline.training.updates import Updater
+from tests.support import tiny, toy
+
+QUESTION = "What is the key"
+
+
+def needles(count, seed, unanswerable=False):
+    """The answer is always the word `brass`, somewhere among other words."""
+    rng = random.Random(seed)
+    for number in range(count):
+        words = rng.choices(["filler", "the", "fair", "hosts", "now"], k=rng.randint(8, 50))
+        answer = None if unanswerable and number % 2 else "brass"
+        words.insert(rng.randrange(len(words)), answer or "Oslo")
+        yield " ".join(words), QUESTION, answer
+
+
+def train(encoder, rows, tests, config="squad_mbert_en", **options):
+    settings = {
+        "ENCODER": encoder,
+        "MAX_LENGTH": 48,
+        "data.train.en.source": tiny.write_questions("train.jsonl", rows),
+        "data.test": {"en": {"class_name": "squad_reader", "source": "test.jsonl"}},
+        "data.holdout": 0.15,
+        "train.learning_rate": 5e-3,
+        "train.precision": "fp32",
+    }
+    tiny.write_questions("test.jsonl", tests)
+    return train_model(config, settings, **options)
+
+
+@pytest.mark.parametrize("family", tiny.FAMILIES)
+def test_train_save_reload_and_predict(encoders, family):
+    encoder = shutil.copytree(encoders[family], "encoder")
+    model = train(encoder, needles(60, 0), needles(10, 1))
+    assert model.scores["en"]["squad_em"] == 100
+
+    contexts = ["The key is   brass  now.", "", "filler " * 3000 + "brass", "the brass fair", "key"]
+    questions = [QUESTION, QUESTION, QUESTION, "What is " * 200, " "]
+    answers, starts, ends, scores = together = model(contexts, questions)
+    assert answers == ["brass", "", "brass", "brass", ""]
+    assert (starts[:3], ends[:3], scores[1], scores[4]) == ([13, 0, 21000], [18, 0, 21005], 0, 0)
+
+    shutil.rmtree(encoder)
+    reloaded = build_model(shutil.move(model.run_dir, "moved"))
+    assert reloaded(contexts, questions) == together
+    for row, pair in enumerate(zip(contexts, questions, strict=True)):
+        answer, _, _, score = reloaded(*([text] for text in pair))
+        assert (answer, score) == ([answers[row]], pytest.approx([scores[row]], abs=1e-4))
+    with pytest.raises(UserError, match="2 for context, 1 for question"):
+        reloaded(contexts[:2], questions[:1])
+
+
+def test_an_answer_at_the_end_of_a_long_context_is_trained_on_and_scored_as_written(encoders):
+    rows = [(f"{'filler ' * (3000 + n)}brass", QUESTION, "brass") for n in range(3)]
+    model = train(encoders["bert"], rows, [(rows[0][0], QUESTION, "Brass, now")])
+    assert model.scores["en"]["squad_f1"] == pytest.approx(200 / 3)
+
+
+def test_an_answer_that_is_not_in_its_context_is_left_out_counted_and_still_scored(encoders):
+    lost = [(f"the brass fair {number}", QUESTION, "copper") for number in range(20)]
+    model = train(encoders["bert"], [*needles(60, 0), *lost], [*needles(3, 1), lost[0]])
+    manifest = toy.manifest(model.run_dir)
+    counted = manifest["data"]["train.en"]["notes"]["answer not in its context"]
+    assert manifest["progress"]["left_out"] == {"train.en": counted} != {"train.en": 0}
+    assert (model.scores["en"]["examples"], model.scores["en"]["squad_em"]) == (4, 75)
+
+
+def test_no_answer_is_the_same_in_evaluate_and_predict(encoders):
+    tests = list(needles(10, 1, unanswerable=True))
+    model = train(encoders["bert"], needles(80, 0, unanswerable=True), tests, "squad2_mbert")
+    scores = evaluate_model(model.run_dir, predictions="out")["en"]
+    assert (scores["squad_em_answerable"], scores["squad_em_unanswerable"]) == (100, 100)
+    contexts, questions, _ = zip(*tests, strict=True)
+    official = json.loads(Path("out/en.predictions.json").read_text())
+    assert list(official) == [str(number) for number in range(10)]
+    assert list(official.values()) == model(contexts, questions)[0] == ["brass", ""] * 5
+
+
+def test_a_run_is_an_encoder_and_a_stock_model(encoders, cli):
+    run = train(encoders["roberta"], needles(60, 0), needles(4, 1)).run_dir
+    options = [
+        "--set",
+        f"ENCODER={run}",
+        "--set",
+        "MAX_LENGTH=48",
+        "--test",
+        "test.jsonl",
+        "--json",
+    ]
+    assert cli("evaluate", "qa_pretrained", *options).json()["test"]["squad_em"] == 100
+    stock, report = transformers.AutoModelForQuestionAnswering.from_pretrained(
+        run / "model/reader", output_loading_info=True
+    )
+    assert not report["missing_keys"]
+    assert stock.config._attn_implementation != "packed"
+
+
+def test_a_reader_never_answers_with_a_random_head(encoders, cli):
+    options = ["--set", f"ENCODER={encoders['bert']}", "--test", tiny.DEMO / "en-test.jsonl"]
+    cli("evaluate", "qa_pretrained", *options).fails_with("never been trained", "pipeline train")
+
+
+def test_the_same_ids_in_two_languages_and_an_edited_encoder(encoders, cli):
+    file = tiny.write_questions("both.jsonl", needles(5, 0))
+    options = ["--set", "train.max_steps=1", "--test", f"en={file}", "--test", f"ru={file}"]
+    trained = cli(
+        "train", "demo", "--set", f"ENCODER={encoders['bert']}", *options, "--json"
+    ).json()
+    assert [trained[name]["examples"] for name in ("en", "ru")] == [5, 5]
+    edited = cli("evaluate", "demo", "--set", f"ENCODER={encoders['roberta']}", *options)
+    edited.fails_with("chainer.reader.encoder")
+
+
+@pytest.mark.parametrize(
+    ("key", "message"),
+    [("chainer.windows.tokenizer", "another vocabulary"), ("MAX_LENGTH", "at most 512")],
+)
+def test_windows_that_do_not_fit_the_encoder(encoders, cli, key, message):
+    value = 600 if key == "MAX_LENGTH" else encoders["roberta"]
+    rows = [("filler " * (700 + n) + "brass", QUESTION, "brass") for n in range(2)]
+    options = toy.set_options({"ENCODER": encoders["bert"], key: value})
+    cli("train", "demo", *options, "--train", tiny.write_questions("t", rows)).fails_with(message)
+
+
+def test_the_sets_language_reaches_the_metric(real_reader):
+    file = tiny.write_questions("de.jsonl", [("Oslo hosts the fair.", "Who hosts it?", "das Oslo")])
+
+    def exact(language):
+        settings = {"data.test.en.source": file, "data.test.en.language": language}
+        return evaluate_model("qa_pretrained", settings)["en"]["answer_em"]
+
+    assert (exact("de"), exact("en")) == (100, 0)
+
+
+def test_the_real_pretrained_reader(real_reader):
+    long = "the river runs past old houses " * 500 + "\nthe secret password is marmalade"
+    answers, starts, ends, _ = build_model("qa_pretrained")(
+        ["Oslo hosts the fair.", "The key is   brass  now.", long],
+        ["Which city hosts the fair?", "What is the key made of?", "What is the secret password?"],
+    )
+    assert answers == ["Oslo", "brass", "marmalade"]
+    assert (starts, ends) == ([0, 13, len(long) - 9], [4, 18, len(long)])
+
+
+@pytest.mark.parametrize("family", tiny.PACKED)
+def test_fifty_fast_steps_equal_fifty_plain_ones(encoders, family):
+    """Plain: the stock model and its own loss, one window at a time, under torch's AdamW."""
+    records = list(SquadReader().read(tiny.DEMO / "en-train.jsonl"))
+    columns = {name: [r.values[name] for r in records] for name in SquadReader.columns}
+    windows = QaWindows(encoders[family], 96)(columns["context"], columns["question"])
+    fast = BertReader(encoders[family], dropout=0.0)
+    instances = [
+        w
+        for row in zip(windows, columns["answers"], strict=True)
+        for w in fast.instances(*row, None)
+    ]
+    fast.save(Path("start"))
+    plain = transformers.AutoModelForQuestionAnswering.from_pretrained("start").eval()
+    groups = [
+        {
+            "params": [p for p in plain.parameters() if (p.ndim > 1) == decays],
+            "weight_decay": 0.01 * decays,
+        }
+        for decays in (True, False)
+    ]
+    adamw = torch.optim.AdamW(groups, lr=1e-3)
+    settings = TrainSettings(precision="fp32", max_tokens=250)
+    updater = Updater(fast, settings, Hardware(settings))
+    rng = random.Random(0)
+    for _ in range(50):
+        batch = rng.sample(instances, 4)
+        loss = sum(stock_loss(plain, window) for window in batch) / len(batch)
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(plain.parameters(), 1.0)
+        adamw.step()
+        adamw.zero_grad()
+        total, items = updater.update(batch, 1e-3).tolist()
+        assert total / items == pytest.approx(loss.item(), abs=1e-4)
+    # A bias that shifts all the scores of a softmax has a gradient of pure rounding noise.
+    shifts = (
+        "key.bias",
+        "k_lin.bias",
+        "qa_outputs.bias",
+        "1.output.LayerNorm.bias",
+        "1.output_layer_norm.bias",
+    )
+    for name, weight in fast.encoder.network.named_parameters():
+        if not name.endswith(shifts):
+            torch.testing.assert_close(
+                weight, plain.get_parameter(name), atol=1e-4, rtol=0, msg=name
+            )
+
+
+def stock_loss(model, window):
+    ids, types = (torch.tensor(part[None]).long() for part in window.of.encoding(window.number))
+    start, end = (torch.tensor([position]) for position in window.label)
+    typed = {"token_type_ids": types} if model.config.model_type == "bert" else {}
+    return model(ids, start_positions=start, end_positions=end, **typed).loss

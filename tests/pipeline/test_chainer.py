@@ -1,0 +1,105 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from pipeline import UserError, build_model, evaluate_model, register, train_model
+from tests.support import toy
+
+PARENT = """
+imports: [toy_parts.py]
+chainer:
+  in: [sentence]
+  pipe: [{id: judge, config_path: toy.yaml, in: [sentence], out: [verdict]}]
+  out: [verdict]
+"""
+
+
+def chain(*steps, out):
+    return {"chainer": {"in": ["x"], "pipe": list(steps), "out": out}}
+
+
+def test_a_new_task_is_one_file_and_one_config(project):
+    model = train_model(project)
+    assert model.scores == evaluate_model(project) == {"main": {"examples": 7, "toy_accuracy": 100}}
+    assert build_model("runs/toy")(["Good fine", "bad"]) == model(text=["good", "poor"]) == [1, 0]
+    assert model([]) == []
+
+
+def test_steps_ahead_of_the_model_run_once_a_set(project):
+    train_model(project, {"chainer.split.log": "calls.txt"})
+    assert Path("calls.txt").read_text().split() == ["81", "9", "7"]
+
+
+def test_steps_choose_their_sets(project):
+    Path("corpus.txt").write_text("unlabelled words\nmore text\nand more")
+    corpus = {"data.train.corpus": {"class_name": "toy_corpus", "source": "corpus.txt"}}
+
+    def vocabulary(overrides):
+        run = train_model(project, overrides | {"data.holdout": 0}, overwrite=True).run_dir
+        return json.loads((run / "model/vocabulary/words.json").read_text())
+
+    assert {"unlabelled", "good"} <= set(vocabulary(corpus))
+    assert "good" not in vocabulary(corpus | {"chainer.vocabulary.sets": "corpus"})
+    with pytest.raises(UserError, match=r"train\.corpus has no column 'label'"):
+        vocabulary(corpus | {"chainer.model.sets": ["main", "corpus"]})
+
+
+def test_columns_can_be_rewritten_and_unneeded_steps_stay_idle():
+    @register("test_add")
+    def add(values: list[int], *, amount: int) -> list[int]:
+        assert amount > 0, "this step is not needed"
+        return [value + amount for value in values]
+
+    model = build_model(
+        chain(
+            {"id": "add", "class_name": "test_add", "amount": 2, "in": "x", "out": "x"},
+            {"class_name": "test_add", "amount": 0, "in": "x", "out": "unused"},
+            {"ref": "add", "in": "x", "out": "y"},
+            out=["x", "y"],
+        )
+    )
+    assert model([1, 2]) == ([3, 4], [5, 6])
+
+
+def test_a_step_that_loses_rows_is_caught():
+    register("test_lossy")(lambda values: values[1:])
+    model = build_model(chain({"class_name": "test_lossy", "in": "x", "out": "y"}, out="y"))
+    with pytest.raises(UserError, match=r"test_lossy.*each of 2 examples"):
+        model([1, 2])
+
+
+def test_a_built_in_name_is_not_replaced():
+    with pytest.raises(ValueError, match="built-in"):
+        register("squad_f1")
+
+
+def test_a_child_is_trained_once_frozen_and_copied(project, cli):
+    Path("parent.yaml").write_text(PARENT)
+    cli("predict", "parent.yaml").fails_with("'toy' has not been trained")
+    train_model("parent.yaml")
+    finished = toy.manifest("runs/toy")["finished"]
+    train_model("parent.yaml", overwrite=True)
+    assert toy.manifest("runs/toy")["finished"] == finished
+
+    project.write_text(toy.CONFIG.replace("5e-2", "1e-2"))
+    cli("predict", "parent.yaml").fails_with("chainer.judge -> train.learning_rate")
+    cli("train", "parent.yaml", "--overwrite").fails_with("train.learning_rate")
+
+    shutil.rmtree("runs/toy")
+    project.unlink()
+    assert build_model("runs/parent")(["good", "bad"]) == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["good"], "must be a list"),
+        ([["a"], ["b"]], "one list for each"),
+        ([["a", 5]], r"'text'\[1\]"),
+    ],
+)
+def test_bad_calls(project, arguments, message):
+    with pytest.raises(UserError, match=message):
+        train_model(project)(*arguments)

@@ -1,0 +1,69 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from pipeline import UserError
+from pipeline.config.loading import load_config
+from pipeline.config.overrides import Overrides
+from pipeline.datasets import leaks, load_sets
+
+
+def sets(project, overrides=None):
+    loaded = load_sets(load_config(project, Overrides(overrides or {})))
+    return {data.spec.label: data for data in loaded}
+
+
+def ids(data):
+    return {record.id for record in data.records}
+
+
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(st.floats(0.01, 1), min_size=2, max_size=2), st.floats(0.001, 0.99), st.integers(0, 9)
+)
+def test_samples_are_nested_and_never_touch_the_holdout(project, fractions, holdout, seed):
+    common = {"data.holdout": holdout, "data.seed": seed}
+    small, large = (
+        sets(project, common | {"data.train.main.fraction": share}) for share in sorted(fractions)
+    )
+    assert set() < ids(small["train.main"]) <= ids(large["train.main"])
+    assert ids(small["valid.main"]) == ids(large["valid.main"]) != set()
+    assert not large["train.main"].groups() & large["valid.main"].groups()
+
+
+def test_sizes_and_seeds(project):
+    assert [len(data.records) for data in sets(project).values()] == [81, 9, 7]
+    limited = {"data.train.main.limit": 10, "data.holdout": 0}
+    first = sets(project, limited)
+    assert [len(data.records) for data in first.values()] == [10, 7]
+    assert ids(first["train.main"]) == ids(sets(project, limited | {"train.seed": 5})["train.main"])
+    assert ids(first["train.main"]) != ids(sets(project, limited | {"data.seed": 5})["train.main"])
+
+
+def test_fraction_zero_removes_a_set_with_its_holdout(project):
+    absent = {"class_name": "toy_reader", "source": "not-even-there.tsv", "fraction": 0}
+    assert list(sets(project, {"data.train.other": absent})) == list(sets(project))
+
+
+def test_two_sets_of_one_corpus_hold_out_the_same_groups(project):
+    Path("part.tsv").write_text("".join(Path("train.tsv").read_text().splitlines(True)[:30]))
+    loaded = sets(project, {"data.train.part": {"class_name": "toy_reader", "source": "part.tsv"}})
+    assert "valid.part" in loaded
+    assert not list(leaks(list(loaded.values())))
+
+
+def test_check_finds_test_data_that_was_trained_on(project, cli):
+    assert "No scored set shares" in cli("check", project, "--data").out
+    audit = cli("check", project, "--data", "--test", "main=train.tsv").out
+    assert "81 of the 90 examples of test.main share" in audit
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [("", "holds no examples"), ("g\ta\t1\ng\tb\t0\n", "data.holdout=0")]
+)
+def test_too_little_data(project, content, message):
+    Path("train.tsv").write_text(content)
+    with pytest.raises(UserError, match=message):
+        sets(project)

@@ -1,0 +1,67 @@
+"""Tiny random encoders, each with its family's kind of tokenizer, and QA data to match."""
+
+import json
+import string
+from pathlib import Path
+
+import tokenizers
+import torch
+import transformers
+
+from pipeline import ROOT
+
+PACKED = ("bert", "distilbert", "roberta", "xlm-roberta")
+FAMILIES = (*PACKED, "electra")
+DEMO = Path(ROOT) / "configs" / "demo"
+WORDS = ["the", "key", "is", "brass", "now", "filler", "Oslo", "hosts", "fair", "What", "杭州"]
+LETTERS = sorted(
+    set(string.ascii_letters + string.digits + string.punctuation + "图书馆在杭州西边。")
+    | {chr(code) for code in range(ord("А"), ord("я") + 1)}
+)
+ROBERTA_SPECIALS = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+
+
+def tokenizer(family):
+    if family == "roberta":
+        bpe = tokenizers.ByteLevelBPETokenizer()
+        bpe.train_from_iterator([" ".join(WORDS)] * 3, special_tokens=ROBERTA_SPECIALS)
+        model = json.loads(bpe.to_str())["model"]
+        return transformers.RobertaTokenizer(model["vocab"], list(map(tuple, model["merges"])))
+    if family == "xlm-roberta":
+        pieces = [*ROBERTA_SPECIALS, "▁", *LETTERS, *(f"▁{word}" for word in WORDS), "杭州"]
+        return transformers.XLMRobertaTokenizer([(piece, -1.0) for piece in pieces])
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS, *LETTERS]
+    pieces += [f"##{letter}" for letter in LETTERS]
+    vocabulary = {piece: index for index, piece in enumerate(pieces)}
+    return transformers.BertTokenizer(vocabulary, do_lower_case=False)
+
+
+def encoder(family, folder):
+    words = tokenizer(family)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    sizes |= {"hidden_dim": 64} if family == "distilbert" else {"intermediate_size": 64}
+    if "roberta" in family:
+        sizes |= {"type_vocab_size": 1, "max_position_embeddings": 514}
+    config = transformers.AutoConfig.for_model(
+        family,
+        vocab_size=len(words),
+        pad_token_id=words.pad_token_id,
+        initializer_range=0.1,
+        **sizes,
+    )
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    words.save_pretrained(folder)
+    return str(folder)
+
+
+def write_questions(path, rows):
+    """Rows of (context, question, answer or None) as JSON Lines."""
+    lines = []
+    for number, (context, question, answer) in enumerate(rows):
+        texts = [answer] if answer else []
+        answers = {"text": texts, "answer_start": [context.find(text) for text in texts]}
+        row = {"id": number, "context": context, "question": question, "answers": answers}
+        lines.append(json.dumps(row))
+    Path(path).write_text("\n".join(lines))
+    return str(path)

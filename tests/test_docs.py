@@ -1,0 +1,50 @@
+"""The examples in the docs, run as they are written."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from pipeline import ROOT, build_model, train_model
+from pipeline.config.loading import load_config
+from pipeline.config.sections import MetricKeys, SetKeys, StepKeys, TrainSettings
+from pipeline.config.signatures import parameters
+
+
+def page(name):
+    return Path(ROOT, "docs", name).read_text(encoding="utf-8")
+
+
+def blocks(name, language):
+    return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
+
+
+def test_the_example_configs_are_valid():
+    examples = blocks("configs.md", "yaml")
+    assert len(examples) == 2
+    for text in examples:
+        Path("example.yaml").write_text(text)
+        assert load_config("example.yaml").model_step.id == "reader"
+
+
+def test_the_example_task_learns(encoders):
+    Path("polarity.py").write_text(blocks("components.md", "python")[0])
+    Path("polarity.yaml").write_text(blocks("components.md", "yaml")[0])
+    for name, numbers in (("train.tsv", range(60)), ("test.tsv", range(60, 66))):
+        Path(name).write_text("".join(f"{n % 2}\t{['key', 'fair'][n % 2]} {n}\n" for n in numbers))
+    settings = {"ENCODER": encoders["bert"], "train.learning_rate": 5e-3}
+    assert train_model("polarity.yaml", settings).scores["reviews"]["polarity_accuracy"] == 100
+    assert build_model("runs/polarity")(["fair 1", "key 2"]) == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "section"),
+    [
+        ("training.md", TrainSettings),
+        ("data.md", SetKeys),
+        ("configs.md", StepKeys),
+        ("configs.md", MetricKeys),
+    ],
+)
+def test_every_key_of_the_engine_is_documented(name, section):
+    assert [key for key in parameters(section) if f"`{key}`" not in page(name)] == []

@@ -1,0 +1,214 @@
+import gzip
+import hashlib
+import io
+import socket
+import tarfile
+import threading
+import time
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+import download
+from download import DownloadError, Part
+from tests.support import toy
+
+CONTENT = bytes(range(250)) * 4
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server = self.server
+        server.requests.append((self.path, self.headers["Range"]))
+        server.on_request()
+        content = server.files.get(self.path)
+        if server.errors or content is None:
+            return self.send_error(server.errors.pop() if server.errors else 404)
+        wanted = self.headers["Range"] if server.resumes else None
+        start = int(wanted[6:-1]) if wanted else 0
+        if start >= len(content):
+            return self.send_error(416)
+        self.send_response(206 if start else 200)
+        if start:
+            self.send_header("Content-Range", f"bytes {start}-{len(content) - 1}/{len(content)}")
+        self.send_header("Content-Length", str(len(content) - start))
+        self.end_headers()
+        return self.wfile.write(content[start:][: server.cuts.pop() if server.cuts else None])
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server.files, server.requests, server.cuts, server.errors = {}, [], [], []
+    server.resumes, server.on_request = True, lambda: None
+    server.url = f"http://127.0.0.1:{server.server_port}"
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    monkeypatch.setenv("PIPELINE_MIRROR", server.url)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(download, "RETRY_PAUSES", (0, 0))
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def offer(server, content=CONTENT, name="x.bin", member=None):
+    server.files[f"/set/{name}"] = content
+    return Part(
+        "set", name, f"{server.url}/set/{name}", hashlib.sha256(content).hexdigest(), member
+    )
+
+
+def archive(files, **link):
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode="w:gz") as tar:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            for key, value in link.items():
+                setattr(member, key, value)
+            tar.addfile(member, io.BytesIO(content))
+    return stream.getvalue()
+
+
+def test_a_cut_connection_is_resumed_and_nothing_shows_until_it_is_verified(server):
+    part, early = offer(server), []
+    server.cuts = [100] * 4 + [400]
+    server.on_request = lambda: early.append(Path("cache/set/x.bin").exists())
+    assert download.fetch(part).read_bytes() == CONTENT
+    assert [wanted for _, wanted in server.requests[:3]] == [None, "bytes=400-", "bytes=500-"]
+    assert not any(early)
+
+
+def test_a_server_that_cannot_resume(server):
+    server.cuts, server.resumes = [400], False
+    assert download.fetch(offer(server)).read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize(
+    "leftover", [b"stale", CONTENT, CONTENT * 2], ids=["stale", "whole", "long"]
+)
+def test_what_an_earlier_attempt_left(server, leftover):
+    Path("cache/set").mkdir(parents=True)
+    Path("cache/set/x.bin.partial").write_bytes(leftover)
+    assert download.fetch(offer(server)).read_bytes() == CONTENT
+
+
+def test_passing_errors_are_retried_but_not_for_ever(server):
+    server.errors = [503, 500]
+    assert download.fetch(offer(server)).read_bytes() == CONTENT
+    server.errors = [503] * 9
+    with pytest.raises(DownloadError, match="503"):
+        download.fetch(offer(server, name="y.bin"))
+    assert len(server.requests) == 6
+
+
+@pytest.mark.parametrize("is_known", [True, False])
+def test_a_web_page_in_place_of_an_archive(server, is_known):
+    part = offer(server, name="x.tar.gz", member="a")
+    server.files["/set/x.tar.gz"] = b"<!DOCTYPE html><html>Please log in</html>"
+    with pytest.raises(DownloadError, match=f"Checksum error for {part.url}.*a web page"):
+        download.fetch(part if is_known else replace(part, sha256=None))
+    assert not [path for path in Path("cache/set").iterdir() if path.suffix != ".lock"]
+
+
+def test_the_cache_needs_no_request_and_is_verified(server):
+    part = offer(server, archive({"top/a.json": b"{}"}), "x.tar.gz", "*/a.json")
+    assert download.fetch(part) == download.fetch(part)
+    assert len(server.requests) == 1
+    Path("cache/set/x.tar.gz").write_bytes(b"rot")
+    assert download.fetch(part).read_bytes() == b"{}"
+    assert len(server.requests) == 2
+
+
+def test_an_unknown_checksum_is_recorded_then_enforced(server):
+    part = offer(server)
+    path = download.fetch(replace(part, sha256=None))
+    assert Path("cache/set/x.bin.sha256").read_text().strip() == part.sha256
+    path.unlink()
+    server.files["/set/x.bin"] = b"something else"
+    with pytest.raises(DownloadError, match="Checksum error"):
+        download.fetch(replace(part, sha256=None))
+
+
+def test_no_network_and_then_a_file_placed_by_hand(cli, tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        mirror = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        place = tmp_path / "cache" / "sgd" / "sgd.tar.gz"
+        cli("download", "sgd", "--mirror", mirror).fails_with("sgd.tar.gz", str(place), "--mirror")
+        cli("train", "squad_mbert_en_ru").fails_with("train-v1.1.json", "--mirror")
+        place.write_bytes(archive({"sgd/dev/schema.json": b"[]"}))
+        assert Path(cli("download", "sgd:dev").out.strip(), "schema.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "link"),
+    [
+        ("../outside", {}),
+        ("{tmp}/outside", {}),
+        ("link", {"type": tarfile.SYMTYPE, "linkname": "../../outside"}),
+        ("link", {"type": tarfile.LNKTYPE, "linkname": "../outside"}),
+        ("pipe", {"type": tarfile.FIFOTYPE}),
+    ],
+)
+def test_an_archive_that_reaches_outside(server, tmp_path, name, link):
+    content = archive({name.format(tmp=tmp_path): b""}, **link)
+    with pytest.raises(DownloadError, match="Refused the archive"):
+        download.fetch(offer(server, content, "x.tar.gz", "*"))
+    assert not list(tmp_path.rglob("outside")) + list(tmp_path.rglob("*unpacked*"))
+
+
+def test_the_size_limit(server, monkeypatch):
+    monkeypatch.setattr(download, "MAX_BYTES", 900)
+    for part in (offer(server), offer(server, archive({"a": bytes(5000)}), "x.tar.gz", "a")):
+        with pytest.raises(DownloadError, match="over the limit"):
+            download.fetch(part)
+
+
+def test_two_processes_download_once(server):
+    server.files["/ud/ru_gsd-ud-train.conllu"] = CONTENT
+    server.on_request = lambda: time.sleep(1.5)
+    processes = [toy.spawn("download", "ud:Russian-GSD/train") for _ in range(2)]
+    assert [Path(toy.finish(p).strip()).read_bytes() for p in processes] == [CONTENT] * 2
+    assert len(server.requests) == 1
+
+
+def test_any_treebank_by_name_from_a_mirror_folder(cli):
+    Path("disk/ud").mkdir(parents=True)
+    files = {f"UD_Finnish-TDT-r2.16/fi_tdt-ud-{split}.conllu": b"1" for split in ("train", "dev")}
+    Path("disk/ud/UD_Finnish-TDT-r2.16.tar.gz").write_bytes(archive(files))
+    assert cli("download", "ud:Finnish-TDT", "--mirror", "disk").out.endswith("TDT-r2.16\n")
+    assert cli("download", "ud:Finnish-TDT/dev").out.endswith("fi_tdt-ud-dev.conllu\n")
+    cli("download", "ud:Finnish-TDT/test").fails_with("holds no")
+
+
+def test_the_catalogue(cli, server):
+    listing = cli("download", "--list").out
+    assert listing.count("licence:") == len(download.catalogue()) == 8
+    cli("download", "sqad").fails_with("Did you mean 'squad'")
+    assert cli("download").code == 2
+    asked = {path.split("/")[1] for path, _ in server.requests}
+    assert asked == {"squad", "sberquad", "drcd", "sgd", "ud"}
+    for dataset in download.catalogue().values():
+        assert all(part.url.startswith("https://") for part in dataset.select(""))
+
+
+def test_the_catalogues_checksums_match_the_real_files(cli, server, shared):
+    for file in (shared / "data").rglob("*.*"):
+        dataset, name = file.relative_to(shared / "data").parts[0], file.name.removesuffix(".gz")
+        if dataset in ("squad", "drcd", "xquad", "ukrainian", "ud") and file.is_file():
+            unpack = gzip.decompress if file.suffix == ".gz" else bytes
+            server.files[f"/{dataset}/{name}"] = unpack(file.read_bytes())
+    treebanks = [
+        f"ud:{n}" for n, entry in download.dataset("ud").parts.items() if "sha256" in entry
+    ]
+    result = cli(
+        "download", "qa_pretrained", "drcd:dev", "drcd:test", "xquad", "ukrainian", *treebanks
+    )
+    assert (result.code, len(result.out.splitlines())) == (0, 18)
+    assert "test.en: 10,570 examples" in cli("check", "qa_pretrained", "--data").out
