@@ -95,7 +95,8 @@ class Chain:
         if step.kind == "transform" and not step.child:
             # It may have been edited since: then what it saved is another step's.
             stored = json.loads(self.run.config_file.read_bytes())["chainer"]["pipe"]
-            if escaped(dump_step(step)) not in stored:
+            now = escaped(dump_step(step))
+            if not any(all(now.get(key) == old[key] for key in old) for old in stored):
                 return None
         return self.run.step_folder(step.id)
 

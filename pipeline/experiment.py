@@ -50,9 +50,7 @@ def train(
         tests = [data for data in sets if data.spec.split == "test"]
         scores = score_sets(Chain(config, hardware, run), tests)
         if hardware.is_main:
-            step = run.manifest.get("progress", {}).get("step", 0)
-            for name, values in scores.items():
-                run.log(split="test", set=name, step=step, **values)
+            _log_test_scores(run, scores)
     return run, scores
 
 
@@ -78,3 +76,11 @@ def _train_children(config: Config) -> None:
             else:
                 log.info("Training '%s' first, for the step %s.", step.child.name, step.id)
                 train(step.child, resume=True)
+
+
+def _log_test_scores(run: Run, scores: Scores) -> None:
+    step, logged = run.manifest.get("progress", {}).get("step", 0), run.logged()
+    for name, values in scores.items():
+        line = {"split": "test", "set": name, "step": step, **values}
+        if line not in logged:  # resuming a finished run scores it again
+            run.log(**line)

@@ -16,6 +16,7 @@ from accelerate.utils import (
 
 from pipeline.config.sections import TrainSettings
 from pipeline.contracts.packing import CPU_TOKENS, GPU_TOKENS
+from pipeline.errors import UserError
 
 T = TypeVar("T")
 
@@ -60,8 +61,17 @@ class Hardware:
         return wrapped
 
     def on_main(self, action: Callable[[], T]) -> T:
-        """Let one process do `action`. All wait for it, and get its result."""
-        result: T = broadcast_object_list([action() if self.is_main else None])[0]
+        """Let one process do `action`. All wait for it, and get its result or its UserError."""
+        outcome: Any = None
+        try:
+            outcome = action() if self.is_main else None
+        except UserError as error:
+            if self.processes == 1:
+                raise
+            outcome = error
+        result: T = broadcast_object_list([outcome])[0]
+        if isinstance(result, UserError):
+            raise result
         return result
 
     def share(self, items: list[T]) -> list[T]:

@@ -13,15 +13,27 @@ def is_main_process() -> bool:
 
 
 def progress_bar(description: str, total: int, unit: str, done: int = 0) -> "tqdm[Any]":
-    """A bar that shows only for slow work, and redraws rarely when it goes to a log file."""
+    """A bar that shows only for slow work. In a log file it is one line every 30 seconds."""
+    on_terminal = sys.stderr.isatty()
     return tqdm(
         desc=description,
         total=total,
         initial=done,
         unit=f" {unit}",
-        delay=2,
-        mininterval=0.2 if sys.stderr.isatty() else 30,
+        bar_format=None if on_terminal else "{l_bar}{r_bar}\n",
+        position=None if on_terminal else 0,
+        leave=False,
+        delay=1 if on_terminal else 30,
+        mininterval=0.2 if on_terminal else 30,
         maxinterval=60,
         smoothing=0.05,
         disable=not is_main_process(),
     )
+
+
+def say(message: str) -> None:
+    """Write a line to standard error, above any bar and not through it."""
+    if sys.stderr.isatty():
+        tqdm.write(message, file=sys.stderr)
+    else:
+        print(message, file=sys.stderr)

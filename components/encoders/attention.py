@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
 from components.encoders import dropout as cheap
@@ -34,7 +35,9 @@ def all_at_once(
     """For a GPU, where a loop would be bound by launches: pad for the attention alone."""
     query, key, value = (packing.pad(tensor).transpose(1, 2) for tensor in (query, key, value))
     mask = packing.mask[:, None, None, :]
-    padded = scaled_dot_product_attention(query, key, value, mask, dropout, scale=scaling)
+    # Not cuDNN, which builds a new graph for each shape: nearly every batch has its own.
+    with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+        padded = scaled_dot_product_attention(query, key, value, mask, dropout, scale=scaling)
     return packing.unpad(padded.transpose(1, 2))
 
 

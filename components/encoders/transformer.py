@@ -114,7 +114,11 @@ class Transformer(Featurizer):
                 if "drop" in key and isinstance(value, float):
                     setattr(config, key, dropout)
             network, report = getattr(transformers, self.auto_class).from_pretrained(
-                folder, config=config, dtype=torch.float32, output_loading_info=True
+                folder,
+                config=config,
+                dtype=torch.float32,
+                output_loading_info=True,
+                use_kernels=False,  # by default transformers may fetch and run code from the Hub
             )
         body = network.base_model
         if getattr(body, "pooler", None) is not None:

@@ -8,11 +8,9 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 
-from tqdm import tqdm
-
 from pipeline.cli.arguments import parser
 from pipeline.errors import Interrupted, UserError
-from pipeline.progress import is_main_process
+from pipeline.progress import is_main_process, say
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -40,11 +38,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 class _Handler(logging.Handler):
-    """Writes above a progress bar, not through it."""
-
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+        say(prefix + record.getMessage())
 
 
 def _set_up_logging() -> None:

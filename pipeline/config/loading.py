@@ -37,9 +37,8 @@ def load_config(
     problems = Problems()
     tree = _resolve(tree, overrides or Overrides(), root, problems)
 
-    def load_child(step: str, config_path: str) -> Config:
-        own_copy = Run(path).step_folder(step) if path and path.is_dir() else None
-        return load_config(own_copy or config_path, parents=(*parents, path) if path else parents)
+    def load_child(config_path: str) -> Config:
+        return load_config(config_path, parents=(*parents, path) if path else parents)
 
     validator = Validator(problems, load_child)
     config = None
@@ -59,7 +58,7 @@ def _read(target: Target) -> tuple[str, Path | None, Tree]:
     text = target if isinstance(target, str) else str(target)
     run = Run(resolve_path(text))
     if run.exists():
-        run.require_finished()
+        run.recover()
         return run.manifest["name"], run.folder, read_file(run.config_file)
     try:
         path = find_config(text)

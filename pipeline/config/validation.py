@@ -27,8 +27,8 @@ from pipeline.errors import UserError, choices
 
 DEFAULT_EPOCHS = 3
 _STEP_KINDS = ("transform", "estimator", "model")
-ChildLoader = Callable[[str, str], Config]
-"""(step id, `config_path`) -> the child's config."""
+ChildLoader = Callable[[str], Config]
+"""`config_path` -> the child's config."""
 
 
 class Validator(SettingsChecker):
@@ -124,14 +124,16 @@ class Validator(SettingsChecker):
         elif keys and keys.config_path:
             self.refuse_unknown(given, ["id", "in", "out", "config_path"], place)
             try:
-                child = self._load_child(name, keys.config_path)
+                child = self._load_child(keys.config_path)
                 keys = replace(keys, config_path=str(child.path))
             except UserError as error:
                 self.problems.add(place / "config_path", str(error))
         elif keys and keys.ref:
             self.refuse_unknown(given, ["id", "in", "out", "ref"], place)
             if self._is_earlier(keys.ref, earlier, place / "ref"):
-                part, child = earlier[keys.ref].part, earlier[keys.ref].child
+                original = earlier[keys.ref]
+                part, child = original.part, original.child
+                keys = replace(keys, ref=original.keys.ref or original.id)
         else:
             part = self.component(given, place, _STEP_KINDS, parameters(StepKeys))
             for ref in part.refs() if part else ():

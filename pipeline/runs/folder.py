@@ -77,15 +77,19 @@ class Run:
         """Whether its model is trained and saved."""
         return "finished" in self.manifest
 
-    def require_finished(self) -> None:
-        """Raise unless the model can be used."""
+    def recover(self) -> None:
+        """Complete a change of runs that a crash cut short."""
         if self.successor.is_finished():
             with self.locked():
                 self.promote_successor()
+
+    def require_finished(self) -> None:
+        """Raise unless the model can be used."""
+        self.recover()
         if not self.is_finished():
             raise UserError(
                 f"The run in {self.folder} has not finished training, so it has no model yet. "
-                "Wait for it, or continue it with `train --resume`."
+                f"Wait for it, or continue it: python -m pipeline train {self.folder} --resume"
             )
 
     def require_no_strangers(self) -> None:
@@ -100,6 +104,10 @@ class Run:
         """Append one line to the metrics file."""
         with self.metrics_file.open("a", encoding="utf-8") as file:
             print(json.dumps(record, ensure_ascii=False), file=file)
+
+    def logged(self) -> list[dict[str, Any]]:
+        """The lines of the metrics file."""
+        return [json.loads(line) for line in self.metrics_file.read_bytes().splitlines()]
 
     def truncate_log(self, size: int) -> None:
         """Drop the lines that were logged after the metrics file had `size` bytes."""

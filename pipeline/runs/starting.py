@@ -11,7 +11,7 @@ from pipeline.config.specs import Config
 from pipeline.config.variables import escaped
 from pipeline.datasets import DataSet
 from pipeline.errors import UserError
-from pipeline.runs.files import remove, write_json
+from pipeline.runs.files import atomic, remove, write_json
 from pipeline.runs.folder import Run
 from pipeline.runs.recipe import differences, is_longer_training, recipe
 
@@ -27,6 +27,9 @@ def admit(config: Config, run: Run, resume: bool, overwrite: bool) -> None:
             f"{run.folder} already holds a run. Pass --resume to continue it, --overwrite to "
             "replace it, or --run-dir to train in another folder."
         )
+    is_own_config = config.path and config.path.is_relative_to(run.folder.resolve())
+    if overwrite and is_own_config and not run.is_finished():
+        raise UserError(f"--overwrite would delete {config.path}. Name the original config.")
     if resume and run.exists():
         _refuse_changes(run, differences(config, _latest(run), is_longer_training))
 
@@ -98,11 +101,15 @@ def _refuse_changes(run: Run, changes: list[str]) -> None:
 
 
 def _write_config(config: Config, work: Run) -> None:
-    copies = [f"imports/{path.name}" for path in config.imports]
-    for path, copy in zip(config.imports, copies, strict=True):
-        (work.folder / copy).parent.mkdir(exist_ok=True)
-        shutil.copyfile(path, work.folder / copy)
-    write_json(work.config_file, escaped(config.dump() | {"imports": copies}))
+    """The run's config refers to the run's own copies of imports and children."""
+    dump = config.dump() | {"imports": [f"imports/{path.name}" for path in config.imports]}
+    for path, copy in zip(config.imports, dump["imports"], strict=True):
+        with atomic(work.folder / copy) as partial:
+            shutil.copyfile(path, partial)
+    for step in dump["chainer"]["pipe"]:
+        if "config_path" in step:
+            step["config_path"] = work.step_folder(step["id"]).relative_to(work.folder).as_posix()
+    write_json(work.config_file, escaped(dump))
 
 
 def _versions() -> dict[str, str]:

@@ -26,7 +26,7 @@ class Progress:
     epoch: int = 0
     steps_in_epoch: int = 0
     seconds: float = 0.0
-    validated_step: int | None = None
+    validated_step: int = 0
     best_step: int | None = None
     best_score: float | None = None
     validations_since_best: int = 0

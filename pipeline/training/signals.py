@@ -1,9 +1,15 @@
-"""Turning Ctrl-C and SIGTERM into a request that training answers between two steps."""
+"""Turning Ctrl-C and SIGTERM into a request that training answers when its state is whole."""
 
 import signal
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import Any, Self
+
+
+class _Abandon(BaseException):
+    """Leaves a block that `StopRequest.abandoning` guards."""
 
 
 class StopRequest:
@@ -11,6 +17,7 @@ class StopRequest:
 
     def __init__(self) -> None:
         self.number = 0
+        self._may_abandon = False
         self._previous: dict[int, Any] = {}
 
     def __enter__(self) -> Self:
@@ -23,7 +30,19 @@ class StopRequest:
         for number, handler in self._previous.items():
             signal.signal(number, handler)
 
+    @contextmanager
+    def abandoning(self, allowed: bool) -> Iterator[None]:
+        """A block of work that can be done again, and that a signal ends at once."""
+        with suppress(_Abandon):
+            try:
+                self._may_abandon = allowed
+                yield
+            finally:
+                self._may_abandon = False
+
     def _note(self, number: int, _: FrameType | None) -> None:
         if self.number == number == signal.SIGINT:
             raise KeyboardInterrupt
         self.number = number
+        if self._may_abandon:
+            raise _Abandon

@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from datetime import timedelta
 from typing import Any
 
 import torch
@@ -50,35 +51,38 @@ class Trainer:
         self._loss_sums = torch.zeros(2, device=hardware.device)
         self._rate = 0.0
         self._saved_at = time.monotonic()
+        self._stop = StopRequest()
 
     def train(self, start: Progress) -> Progress:
         """Train from the latest checkpoint, or else from `start`. Leaves the chosen weights."""
-        settings = self._settings
         progress = self._begin(start)
-        with StopRequest() as stop, progress_bar("training", 0, "steps", progress.step) as bar:
+        with self._stop, progress_bar("training", 0, "steps", progress.step) as bar:
+            self._validate_if_due()  # the checkpoint may be from just ahead of a validation
             for batch, ends_epoch in self._batches():
-                began = time.monotonic()
-                seed_everything(settings.seed, progress.step, self._hardware.rank)
-                self._rate = learning_rate(settings, progress.step, self._total_steps)
-                self._loss_sums += self._updater.update(batch, self._rate)
-                progress.step += 1
-                progress.steps_in_epoch = 0 if ends_epoch else progress.steps_in_epoch + 1
-                progress.epoch += ends_epoch
+                self._step(batch, ends_epoch)
                 if self._is_due(REPORT_EVERY):
                     bar.set_postfix(loss=self._report(), refresh=False)
-                progress.seconds += time.monotonic() - began
                 bar.total = self._total_steps
                 bar.update()
-                if self._is_due(settings.validate_every) if settings.validate_every else ends_epoch:
-                    self._validate()
-                self._checkpoint_if_due(stop.number)
-        if progress.validated_step != progress.step:
-            self._validate()
-        self._require_finite_weights()
-        if progress.best_step not in (None, progress.step):
+                self._checkpoint_if_due()
+                self._validate_if_due()
+        log.info(
+            "Trained %d steps in %s.", progress.step, timedelta(seconds=round(progress.seconds))
+        )
+        if progress.best_step and progress.best_step != progress.step:
             log.info("Keeping the weights of step %d, the best on validation.", progress.best_step)
-            self._checkpoints.restore_best(progress.best_step or 0)
+            self._checkpoints.restore_best(progress.best_step)
         return progress
+
+    def _step(self, batch: list[Any], ends_epoch: bool) -> None:
+        progress, began = self._progress, time.monotonic()
+        seed_everything(self._settings.seed, progress.step, self._hardware.rank)
+        self._rate = learning_rate(self._settings, progress.step, self._total_steps)
+        self._loss_sums += self._updater.update(batch, self._rate)
+        progress.step += 1
+        progress.steps_in_epoch = 0 if ends_epoch else progress.steps_in_epoch + 1
+        progress.epoch += ends_epoch
+        progress.seconds += time.monotonic() - began
 
     def _begin(self, start: Progress) -> Progress:
         restored = self._checkpoints.restore()
@@ -143,14 +147,25 @@ class Trainer:
             self._run.log(split="train", step=step, loss=loss, learning_rate=self._rate)
         return float(total / items)
 
-    def _validate(self) -> None:
+    def _validate_if_due(self) -> None:
+        progress, every = self._progress, self._settings.validate_every
+        is_due = self._is_due(every) if every else progress.steps_in_epoch == 0
+        if progress.step == progress.validated_step or not (is_due or self._is_done()):
+            return
         self._report()
         self._require_finite_weights()
-        progress = self._progress
-        score = self._score(progress)
+        score = None
+        # Several processes exchange their predictions, so none of them may leave early.
+        with self._stop.abandoning(allowed=self._hardware.processes == 1):
+            score = self._score(progress)
+        if self._stop.number and self._hardware.processes == 1:
+            self._checkpoint_if_due()
         progress.validated_step = progress.step
-        if score is None or not self._settings.patience:
-            return
+        if score is not None and self._settings.patience:
+            self._note_score(score)
+
+    def _note_score(self, score: float) -> None:
+        progress = self._progress
         if progress.best_score is None or score > progress.best_score:
             self._hardware.on_main(lambda: self._checkpoints.save_best(progress.step))
             progress.best_step, progress.best_score = progress.step, score
@@ -158,8 +173,9 @@ class Trainer:
         else:
             progress.validations_since_best += 1
 
-    def _checkpoint_if_due(self, signal_number: int) -> None:
+    def _checkpoint_if_due(self) -> None:
         hardware, every = self._hardware, self._settings.checkpoint_every
+        signal_number = self._stop.number
         is_late = not every and time.monotonic() - self._saved_at > CHECKPOINT_SECONDS
         if hardware.processes > 1:
             # Clocks and signals differ between processes. To agree makes a GPU wait: do it rarely.
@@ -172,8 +188,8 @@ class Trainer:
         self._require_finite_weights()
         hardware.on_main(self._save_checkpoint)
         self._saved_at = time.monotonic()
-        if signal_number:
-            message = f"Saved step {self._progress.step}. Continue with `train --resume`."
+        if signal_number := signal_number or (self._stop.number if hardware.processes == 1 else 0):
+            message = f"Saved step {self._progress.step}. Run the same command with --resume."
             raise Interrupted(message, signal_number)
 
     def _save_checkpoint(self) -> None:

@@ -24,7 +24,7 @@ class Updater:
     """Gives every instance of a batch the same weight. It never waits for a GPU."""
 
     def __init__(self, model: Model, settings: TrainSettings, hardware: Hardware) -> None:
-        self._model = model
+        self._model = model.train()
         self._settings = settings
         self._hardware = hardware
         self.optimizer = Optimizer(model, settings, hardware)
@@ -40,7 +40,8 @@ class Updater:
         )
         weight = 1.0 if share else 0.0
         sums = torch.zeros(2, device=hardware.device)
-        self._model.train()
+        if not self._model.training:  # after a validation
+            self._model.train()
         for cut in cuts:
             is_last = cut is cuts[-1]
             with nullcontext() if is_last else hardware.accelerator.no_sync(self._parallel):

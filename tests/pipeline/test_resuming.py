@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from pipeline import UserError, train_model
-from pipeline.training import checkpoints
+from pipeline.training import checkpoints, fitting
 from pipeline.training.updates import Updater
 from tests.support import toy
 
@@ -84,6 +84,20 @@ def test_a_signal_saves_a_checkpoint(project, cli, monkeypatch, number, update):
     assert_same_run("runs/toy", "unbroken")
 
 
+def test_a_signal_does_not_wait_for_a_validation(project, cli, monkeypatch):
+    def interrupted(*_):
+        signal.raise_signal(signal.SIGTERM)
+        pytest.fail("the validation went on")
+
+    train_model(project, LONG, run_dir="unbroken")
+    with monkeypatch.context() as patch:
+        at_update(patch, 12, lambda _: patch.setattr(fitting, "score", interrupted))
+        assert cli("train", project, *toy.set_options(LONG)).code == 143
+    assert checkpointed_step() == 14
+    assert cli("train", "runs/toy", "--resume").code == 0
+    assert_same_run("runs/toy", "unbroken")
+
+
 def test_checkpoints_come_by_the_clock_by_default(project, monkeypatch):
     monkeypatch.setattr("pipeline.training.trainer.CHECKPOINT_SECONDS", 0)
     seen = []
@@ -112,7 +126,7 @@ def test_a_finished_run_resumes_to_nothing_or_to_more_epochs(project, patience):
     assert toy.manifest("runs/toy")["finished"] == finished
     assert train_model(project, settings | {"train.epochs": 4}, resume=True).scores == scores
     assert [line["step"] for line in toy.logged("runs/toy", "valid")] == [11, 22, 33, 44]
-    assert len(toy.logged("runs/toy", "test")) == 1
+    assert [line["step"] for line in toy.logged("runs/toy", "test")] == [33, 44]
     assert toy.manifest("runs/toy")["continues"] == finished
 
 

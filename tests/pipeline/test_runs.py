@@ -74,8 +74,8 @@ def test_an_edited_config_no_longer_stands_for_its_run(project, cli, old, new, k
 def test_edited_data_or_code_is_noticed(project, cli, file, line):
     train_model(project)
     Path(file).write_text(Path(file).read_text() + line)
-    cli("evaluate", project).fails_with("contents of the file have changed")
-    cli("train", project, "--resume").fails_with("contents of the file have changed")
+    cli("evaluate", project).fails_with("contents have changed")
+    cli("train", project, "--resume").fails_with("contents have changed")
 
 
 def test_what_training_did_not_use_may_change(project):

@@ -1,6 +1,5 @@
 """A project folder for the task in `toy_parts.py`, and ways to look at its runs."""
 
-import json
 import os
 import random
 import shutil
@@ -11,6 +10,7 @@ from pathlib import Path
 from safetensors.torch import load_file
 
 from pipeline import ROOT
+from pipeline.runs.folder import Run
 
 CONFIG = """
 imports: [toy_parts.py]
@@ -76,12 +76,11 @@ def saved_weights(run):
 
 
 def logged(run, split):
-    lines = map(json.loads, (Path(run) / "metrics.jsonl").read_text().splitlines())
-    return [line for line in lines if line["split"] == split]
+    return [line for line in Run(Path(run)).logged() if line["split"] == split]
 
 
 def manifest(run):
-    return json.loads((Path(run) / "manifest.json").read_text())
+    return Run(Path(run)).manifest
 
 
 def set_options(overrides):

@@ -7,7 +7,8 @@ import pytest
 import torch
 import transformers
 
-from components.qa.bert_reader import BertReader
+from components.qa.answers import locate
+from components.qa.bert_reader import NO_ANSWER, BertReader
 from components.qa.squad_reader import SquadReader
 from components.qa.windows import QaWindows
 from pipeline import UserError, build_model, evaluate_model, train_model
@@ -66,9 +67,26 @@ def test_train_save_reload_and_predict(encoders, family):
 
 
 def test_an_answer_at_the_end_of_a_long_context_is_trained_on_and_scored_as_written(encoders):
-    rows = [(f"{'filler ' * (3000 + n)}brass", QUESTION, "brass") for n in range(3)]
-    model = train(encoders["bert"], rows, [(rows[0][0], QUESTION, "Brass, now")])
+    context = "filler " * 3000 + "brass"
+    [windows] = QaWindows(encoders["bert"])([context], [QUESTION])
+    answers = [locate(context, "brass", None)]
+    *earlier, last = BertReader(encoders["bert"]).instances(windows, answers, None)
+    assert [window.label for window in earlier] == [NO_ANSWER] * 11
+    assert last.label == (windows.length(11) - 2,) * 2
+
+    model = train(encoders["bert"], needles(60, 0), [(context, QUESTION, "Brass, now")])
     assert model.scores["en"]["squad_f1"] == pytest.approx(200 / 3)
+
+
+def test_a_retrained_encoder_no_longer_matches_the_run_made_from_it(encoders, cli):
+    settings = ["--set", "train.max_steps=1"]
+    first = ["train", "demo", "--set", f"ENCODER={encoders['bert']}", "--run-dir", "a", *settings]
+    cli(*first)
+    assert cli("train", "demo", "--set", "ENCODER=a", *settings).code == 0
+    assert cli("evaluate", "demo", "--set", "ENCODER=a", *settings).code == 0
+    cli(*first, "--overwrite")
+    stale = cli("evaluate", "demo", "--set", "ENCODER=a", *settings)
+    stale.fails_with("chainer.reader.encoder: its contents have changed")
 
 
 def test_an_answer_that_is_not_in_its_context_is_left_out_counted_and_still_scored(encoders):
