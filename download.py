@@ -17,6 +17,7 @@ import urllib.request
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 import platformdirs
@@ -78,12 +79,17 @@ class Dataset:
         return Part(self.name, **{"file": entry["url"].rpartition("/")[2], **entry})
 
 
+@cache
 def catalogue() -> dict[str, Dataset]:
     """Every known data set, by name."""
-    return {
-        path.stem: Dataset(path.stem, **yaml.safe_load(path.read_bytes()))
-        for path in sorted(CATALOGUE.glob("*.yaml"))
-    }
+    datasets = {}
+    for path in sorted(CATALOGUE.glob("*.yaml")):
+        try:
+            datasets[path.stem] = Dataset(path.stem, **yaml.safe_load(path.read_bytes()))
+            datasets[path.stem].select("")
+        except (TypeError, KeyError, yaml.YAMLError) as error:
+            raise DownloadError(f"{path} is not a valid catalogue entry: {error}") from error
+    return datasets
 
 
 def dataset(name: str) -> Dataset:
@@ -165,43 +171,48 @@ def _address(part: Part, mirror: str | None) -> str:
 
 
 def _install(part: Part, path: Path, url: str) -> None:
-    partial = _beside(path, "partial")
     expected = _expected_checksum(part, path)
-    if path.is_file() and expected in (None, sha256(path)):  # put there by hand
-        path.replace(partial)
-    else:
-        if not expected:  # nothing could show that the old bytes belong to the same file
-            partial.unlink(missing_ok=True)
-        resumed = partial.exists()
+    if path.is_file():  # put there by hand, or changed since: either way not ours to delete
+        _accept(part, path, path, expected, str(path), "Replace or delete that file.")
+        return
+    partial = _beside(path, "partial")
+    if not expected:  # nothing could show that the old bytes belong to the same file
+        partial.unlink(missing_ok=True)
+    resumed = partial.exists()
+    _transfer_with_retries(url, partial, path)
+    if resumed and sha256(partial) != expected:
+        partial.unlink()
         _transfer_with_retries(url, partial, path)
-        if resumed and sha256(partial) != expected:
-            partial.unlink()
-            _transfer_with_retries(url, partial, path)
     try:
-        checksum = _verify(partial, expected, url)
-        if part.member:
-            _unpack(partial, _beside(path, "unpacked"), url)
+        _accept(part, partial, path, expected, url, "Try again, or name a source with --mirror.")
     except DownloadError:
         partial.unlink()
         raise
-    if not expected:
-        _beside(path, "sha256").write_text(f"{checksum}\n")
     partial.replace(path)
 
 
-def _verify(file: Path, expected: str | None, url: str) -> str:
+def _accept(
+    part: Part, file: Path, path: Path, expected: str | None, source: str, remedy: str
+) -> None:
+    """Verify and unpack `file`, and record its checksum if none is known."""
     checksum = sha256(file)
     with file.open("rb") as stream:
         head = stream.read(256).lstrip().lower()
     is_page = head.startswith((b"<!doctype html", b"<html"))
-    if checksum == expected or (not expected and head and not is_page):
-        return checksum
-    received = "a web page" if is_page else f"{file.stat().st_size} bytes"
-    raise DownloadError(
-        f"Checksum error for {url}: expected {f'sha256 {expected}' if expected else 'a data file'}"
-        f", got {received} with sha256 {checksum}. The download was discarded. "
-        "Try again, or name another source with --mirror."
-    )
+    if checksum != expected if expected else is_page or not head:
+        wanted = f"sha256 {expected}" if expected else "a data file"
+        received = "a web page" if is_page else f"{file.stat().st_size} bytes"
+        raise DownloadError(
+            f"Checksum error for {source}: expected {wanted}, got {received} with sha256 "
+            f"{checksum}. {remedy}"
+        )
+    try:
+        if part.member:
+            _unpack(file, _beside(path, "unpacked"))
+    except (tarfile.TarError, EOFError, zlib.error) as error:
+        raise DownloadError(f"Refused the archive {source}: {error}. {remedy}") from error
+    if not expected:
+        _beside(path, "sha256").write_text(f"{checksum}\n")
 
 
 def _transfer_with_retries(url: str, partial: Path, destination: Path) -> None:
@@ -266,7 +277,7 @@ def _transfer(url: str, partial: Path) -> None:
         raise ConnectionError(f"the connection closed after {have} of {total} bytes")
 
 
-def _unpack(archive: Path, folder: Path, url: str) -> None:
+def _unpack(archive: Path, folder: Path) -> None:
     staging = _beside(folder, "partial")
     shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir()
@@ -283,10 +294,6 @@ def _unpack(archive: Path, folder: Path, url: str) -> None:
                 tar.extract(member, staging, filter="data")
         shutil.rmtree(folder, ignore_errors=True)
         staging.rename(folder)
-    except (tarfile.TarError, EOFError, zlib.error) as error:
-        raise DownloadError(
-            f"Refused the archive from {url}: {error}. Name another source with --mirror."
-        ) from error
     finally:
         shutil.rmtree(staging, ignore_errors=True)
 

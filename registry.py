@@ -6,7 +6,8 @@ Every folder of `components/` lists its own names in a `COMPONENTS` map of
 
 import importlib
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -33,6 +34,16 @@ def register(name: str) -> Callable[[F], F]:
         return factory
 
     return add
+
+
+@contextmanager
+def protected() -> Iterator[None]:
+    """After the block, names that were registered before it mean again what they meant."""
+    before = dict(_registered)
+    try:
+        yield
+    finally:
+        _registered.update(before)
 
 
 def names() -> list[str]:

@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pipeline.config.signatures import alternatives, parameters
+from pipeline.config.signatures import parameters
 from pipeline.config.specs import Part, Ref
-from pipeline.contracts import Component, Pretrained
+from pipeline.contracts import Component
 
 Lookup = Callable[[str], Any]
 """Step id -> its component."""
@@ -34,7 +34,7 @@ class Built:
             inner.save(folder / name)
 
     def load(self, folder: Path) -> None:
-        """Load what `save` wrote. Nested components wait for their parent to have sized them."""
+        """Load what `save` wrote. It comes after all constructors, which size nested layers."""
         for name, inner in self.nested.items():
             inner.load(folder / name)
         if isinstance(self.component, Component):
@@ -73,7 +73,7 @@ def construct(part: Part, lookup: Lookup | None = None, saved: Path | None = Non
     arguments = {}
     for key, parameter in parameters(part.factory).items():
         value = argument(part.settings[key], key)
-        is_copied = saved and value and Pretrained in alternatives(parameter.annotation)
+        is_copied = saved and value and parameter.is_pretrained
         arguments[parameter.name] = str(saved) if is_copied else value
     if inspect.isclass(part.factory):
         return Built(part.factory(**arguments), nested)

@@ -10,7 +10,7 @@ import torch
 
 from pipeline.building import Built, construct
 from pipeline.config import wiring
-from pipeline.config.signatures import Ports
+from pipeline.config.signatures import Ports, parameters
 from pipeline.config.specs import Config, Step, dump_step
 from pipeline.config.variables import escaped
 from pipeline.contracts import Columns
@@ -63,7 +63,7 @@ class Chain:
             built = Built(Chain(step.child, self.hardware, run), {})
         else:
             assert step.part is not None
-            with _blaming(step):
+            with blaming(step):
                 built = construct(step.part, self.component, saved)
                 if saved:
                     built.load(saved)
@@ -80,7 +80,7 @@ class Chain:
     def apply(self, step: Step, inputs: list[list[Any]]) -> list[list[Any]]:
         """A step's `out` for its `in`."""
         component = self.component(step.id)
-        with _blaming(step):
+        with blaming(step):
             if self._steps[step.keys.ref or step.id].kind != "model":
                 return _outputs(step, component, inputs)
             share = [self.hardware.share(column) for column in inputs]
@@ -92,13 +92,19 @@ class Chain:
     def _saved_folder(self, step: Step) -> Path | None:
         if not self.run or not self.run.step_folder(step.id).is_dir():
             return None
-        if step.kind == "transform" and not step.child:
-            # It may have been edited since: then what it saved is another step's.
-            stored = json.loads(self.run.config_file.read_bytes())["chainer"]["pipe"]
-            now = escaped(dump_step(step))
-            if not any(all(now.get(key) == old[key] for key in old) for old in stored):
-                return None
+        if step.kind == "transform" and step.part and not self._is_as_saved(step, self.run):
+            return None
         return self.run.step_folder(step.id)
+
+    @staticmethod
+    def _is_as_saved(step: Step, run: Run) -> bool:
+        """False if a step was edited after training. A parameter added since then is no edit."""
+        assert step.part is not None
+        now = escaped(dump_step(step))
+        pipe = json.loads(run.config_file.read_bytes())["chainer"]["pipe"]
+        then: dict[str, Any] = next((old for old in pipe if old["id"] == step.id), {})
+        models = [key for key, p in parameters(step.part.factory).items() if p.is_pretrained]
+        return all(now.get(key) == then.get(key) for key in (*then, *models))
 
 
 class Flow:
@@ -147,8 +153,11 @@ def _outputs(step: Step, compute: Any, inputs: list[list[Any]]) -> list[list[Any
 
 
 @contextmanager
-def _blaming(step: Step) -> Iterator[None]:
+def blaming(step: Step) -> Iterator[None]:
+    """Name `step` in the errors that a user can mend."""
     try:
         yield
+    except torch.OutOfMemoryError as error:
+        raise UserError(f"{step.place}: out of GPU memory. Lower train.max_tokens.") from error
     except UserError as error:
         raise UserError(f"{step.place}: {error}") from error

@@ -4,7 +4,7 @@ import logging
 from contextlib import nullcontext
 from pathlib import Path
 
-from pipeline.chainer import Chain
+from pipeline.chainer import Chain, blaming
 from pipeline.config.specs import Config
 from pipeline.datasets import leaks, load_sets
 from pipeline.errors import UserError
@@ -71,16 +71,17 @@ def evaluate(config: Config, run: Run | None, predictions: Path | None = None) -
 def _train_children(config: Config) -> None:
     for step in config.steps:
         if step.child and not step.keys.ref:
-            if default_run(step.child).is_finished():
-                trained_run(step.child)  # refuses a run that no longer matches
-            else:
-                log.info("Training '%s' first, for the step %s.", step.child.name, step.id)
-                train(step.child, resume=True)
+            with blaming(step):
+                if default_run(step.child).is_finished():
+                    trained_run(step.child)  # refuses a run that no longer matches
+                else:
+                    log.info("Training '%s' first, for the step %s.", step.child.name, step.id)
+                    train(step.child, resume=True)
 
 
 def _log_test_scores(run: Run, scores: Scores) -> None:
-    step, logged = run.manifest.get("progress", {}).get("step", 0), run.logged()
-    for name, values in scores.items():
-        line = {"split": "test", "set": name, "step": step, **values}
-        if line not in logged:  # resuming a finished run scores it again
-            run.log(**line)
+    """Once only: resuming a finished run scores it again, perhaps with other test settings."""
+    step = run.manifest.get("progress", {}).get("step", 0)
+    if not any((line["split"], line["step"]) == ("test", step) for line in run.logged()):
+        for name, values in scores.items():
+            run.log(split="test", set=name, step=step, **values)

@@ -26,7 +26,8 @@ _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 class Hardware:
     """Where this process computes, and its place among the processes of one `torchrun`."""
 
-    def __init__(self, settings: TrainSettings) -> None:
+    def __init__(self, settings: TrainSettings, alone: bool = False) -> None:
+        """With `alone`, this process works on its own inputs even if there are others."""
         # accelerate fixes its precision once per process, and two models may need two, so
         # autocast is ours. Without `cpu=True`, each CPU process believes it is the only one.
         self.accelerator = Accelerator(
@@ -40,8 +41,8 @@ class Hardware:
             ],
         )
         self.device = self.accelerator.device
-        self.rank: int = self.accelerator.process_index
-        self.processes: int = self.accelerator.num_processes
+        self.rank: int = 0 if alone else self.accelerator.process_index
+        self.processes: int = 1 if alone else self.accelerator.num_processes
         self.is_main = self.rank == 0
         self.is_cpu = self.device.type == "cpu"
         auto = settings.precision == "auto"
@@ -81,7 +82,7 @@ class Hardware:
 
     def gather(self, items: list[T]) -> list[T]:
         """The items of all processes, in rank order."""
-        return list(gather_object(items))
+        return list(gather_object(items)) if self.processes > 1 else items
 
     def sum(self, values: torch.Tensor) -> torch.Tensor:
         """`values` added up over the processes."""

@@ -31,7 +31,7 @@ class TrainedPipeline:
         self.outputs = list(config.outputs)
         self.run_dir: Path | None = run.folder if run else None
         self._types = _input_types(config)
-        self._chain = Chain(config, Hardware(config.train), run)
+        self._chain = Chain(config, Hardware(config.train, alone=True), run)
         self._chain.load()
 
     def __call__(self, *columns: Any, **named: Any) -> Any:

@@ -36,8 +36,9 @@ def score_sets(chain: Chain, sets: list[DataSet], predictions: Path | None = Non
         flow = Flow(chain, data.columns())
         scores[data.spec.name] = score(chain.config, data, flow)
         if predictions:
-            config, available = chain.config, set(data.spec.columns)
-            names = [n for n in config.outputs if wiring.needs(config, [n]).sources <= available]
+            names = [
+                n for n in chain.config.outputs if wiring.can_give(chain.config, data.spec, [n])
+            ]
             outputs = dict(zip(names, flow.columns(names), strict=True))
             if chain.hardware.is_main:
                 # The suffix keeps the file from replacing a source of the same name.

@@ -120,9 +120,10 @@ def test_the_cache_needs_no_request_and_is_verified(server):
     part = offer(server, archive({"top/a.json": b"{}"}), "x.tar.gz", "*/a.json")
     assert download.fetch(part) == download.fetch(part)
     assert len(server.requests) == 1
-    Path("cache/set/x.tar.gz").write_bytes(b"rot")
-    assert download.fetch(part).read_bytes() == b"{}"
-    assert len(server.requests) == 2
+    Path("cache/set/x.tar.gz").write_bytes(b"mine")
+    with pytest.raises(DownloadError, match=r"Checksum error.*delete that file"):
+        download.fetch(part)
+    assert Path("cache/set/x.tar.gz").read_bytes() == b"mine"
 
 
 def test_an_unknown_checksum_is_recorded_then_enforced(server):

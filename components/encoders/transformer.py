@@ -37,6 +37,7 @@ class Transformer(Featurizer):
     """
 
     auto_class: ClassVar[str] = "AutoModel"
+    config_changes: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, name: Pretrained, dropout: Rate | None = None, packed: bool = True) -> None:
         super().__init__()
@@ -110,6 +111,7 @@ class Transformer(Featurizer):
         folder = self._source.folder
         with loading(self._source):
             config = transformers.AutoConfig.from_pretrained(folder)
+            config.update(self.config_changes)
             for key, value in config.to_dict().items() if dropout is not None else ():
                 if "drop" in key and isinstance(value, float):
                     setattr(config, key, dropout)

@@ -3,6 +3,9 @@
 import re
 from typing import NamedTuple
 
+# A letter that continues a word. Thai, Lao, Japanese and Chinese have no spaces to tell by.
+_LETTER = r"[^\W\u0e00-\u0eff\u3040-\u9fff]"
+
 
 class Answer(NamedTuple):
     """`text` is the file's own, and is what gets scored. `span` is None if it can't be located."""
@@ -29,7 +32,7 @@ def locate(context: str, text: str, start: int | None) -> Answer:
     letters = [match.start() for match in re.finditer(r"[^\W_]", text)]
     bare = text[letters[0] : letters[-1] + 1] if letters else text
     patterns = [re.escape(text.strip()), _loose(text), _loose(bare)]
-    for frame in (r"(?<!\w)(?:{})(?!\w)", "{}"):
+    for frame in (f"(?<!{_LETTER})(?:{{}})(?!{_LETTER})", "{}"):
         for pattern in patterns:
             if spans := [match.span() for match in re.finditer(frame.format(pattern), context)]:
                 return Answer(text, min(spans, key=lambda span: abs(span[0] - (start or 0))))

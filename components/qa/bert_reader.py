@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from components.qa.answers import Answer
 from components.qa.windows import Windows
 from pipeline.contracts import Pretrained
 from pipeline.contracts.neural import Loss, Model
+from pipeline.contracts.packing import Vectors
 from pipeline.errors import UserError
 
 NO_ANSWER = (0, 0)
@@ -32,6 +33,7 @@ class _QaTransformer(Transformer):
     """Loads and saves the span layer with the encoder, as Hugging Face's QA models do."""
 
     auto_class = "AutoModelForQuestionAnswering"
+    config_changes: ClassVar = {"num_labels": 2}  # a tagger's or classifier's config has its own
 
 
 class BertReader(Model):
@@ -83,7 +85,9 @@ class BertReader(Model):
         for batch in self.batches(every, self.size):
             logits += self.head.predict(self._encode(batch))
         if not all(np.isfinite(scores).all() for scores in logits):
-            raise UserError("the model's scores are NaN or infinite. Try train.precision=fp32.")
+            raise UserError(
+                "the scores are NaN or infinite. Use the run with train.precision=fp32."
+            )
         remaining = iter(logits)
         return [list(islice(remaining, len(question))) for question in windows]
 
@@ -98,8 +102,9 @@ class BertReader(Model):
         """The encoder's name and revision."""
         return self.encoder.provenance()
 
-    def _encode(self, batch: Sequence[Window]) -> Any:
-        return self.encoder([window.of.encoding(window.number) for window in batch])
+    def _encode(self, batch: Sequence[Window]) -> Vectors:
+        vectors: Vectors = self.encoder([window.of.encoding(window.number) for window in batch])
+        return vectors
 
     def _require_fit(self, windows: Windows) -> None:
         if windows.layout.vocabulary != self.encoder.tokenizer.vocabulary:

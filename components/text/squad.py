@@ -15,7 +15,6 @@ class Question(NamedTuple):
     """A question as the file has it. Each answer is its text and the offset claimed for it."""
 
     id: str
-    title: str
     context: str
     question: str
     answers: list[tuple[str, int | None]]
@@ -23,14 +22,14 @@ class Question(NamedTuple):
 
 def read_questions(path: Path) -> Iterator[Question]:
     """Every question, in file order. One without an id gets its number in the file."""
-    for number, (place, title, context, entry) in enumerate(_entries(path), 1):
+    for number, (place, context, entry) in enumerate(_entries(path), 1):
         question = _field(entry, "question", str, place)
         name = _get(entry, "id")
         name = str(number if name is None else name)
-        yield Question(name, title, context, question, _answers(entry, f"{place} (id {name})"))
+        yield Question(name, context, question, _answers(entry, f"{place} (id {name})"))
 
 
-def _entries(path: Path) -> Iterator[tuple[str, str, str, Any]]:
+def _entries(path: Path) -> Iterator[tuple[str, str, Any]]:
     for line, value in json_values(path):
         data = _get(value, "data") if isinstance(value, dict) else value
         if not isinstance(data, list):
@@ -40,10 +39,9 @@ def _entries(path: Path) -> Iterator[tuple[str, str, str, Any]]:
             yield from _article_or_row(item, f"{path}: data[{index}]")
 
 
-def _article_or_row(item: Any, place: str) -> Iterator[tuple[str, str, str, Any]]:
-    title = str(_get(item, "title") or "")
+def _article_or_row(item: Any, place: str) -> Iterator[tuple[str, str, Any]]:
     if _get(item, "question") is not None:
-        yield place, title, _field(item, "context", str, place), item
+        yield place, _field(item, "context", str, place), item
         return
     if _get(item, "paragraphs") is None:
         raise UserError(
@@ -54,12 +52,13 @@ def _article_or_row(item: Any, place: str) -> Iterator[tuple[str, str, str, Any]
         where = f"{place}.paragraphs[{index}]"
         context = _field(paragraph, "context", str, where)
         for position, entry in enumerate(_field(paragraph, "qas", list, where)):
-            yield f"{where}.qas[{position}]", title, context, entry
+            yield f"{where}.qas[{position}]", context, entry
 
 
 def _answers(entry: Any, place: str) -> list[tuple[str, int | None]]:
     answers = _get(entry, "answers")
-    if answers is None and _get(entry, "is_impossible") is True:
+    is_impossible = str(_get(entry, "is_impossible")).lower() in ("true", "1")
+    if answers is None and is_impossible:
         return []
     if isinstance(answers, dict):  # Hugging Face's layout: parallel lists
         if _get(answers, "text") is None:
@@ -79,6 +78,10 @@ def _answers(entry: Any, place: str) -> list[tuple[str, int | None]]:
     for text, _ in pairs:
         if type(text) not in (str, int):
             raise UserError(f"{place}: an answer's 'text' is {text!r}. Write it in quotes.")
+    if is_impossible:
+        if any(str(text).strip() for text, _ in pairs):
+            raise UserError(f"{place}: it has an answer, yet 'is_impossible' is true. Remove one.")
+        return []  # a blank placeholder is no answer
     return [(str(text), _offset(start)) for text, start in pairs]
 
 

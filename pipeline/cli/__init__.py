@@ -1,6 +1,7 @@
 """The command line. Results go to standard output, and everything else to standard error."""
 
 import importlib
+import io
 import logging
 import os
 import signal
@@ -21,6 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.environ["PIPELINE_MIRROR"] = arguments.mirror
     module, function = arguments.handler.split(":")
     results = sys.stdout
+    if isinstance(results, io.TextIOWrapper):
+        results.reconfigure(encoding="utf-8")  # JSON is UTF-8, whatever the locale
     try:
         with redirect_stdout(sys.stderr):  # a component's `print` must not spoil the results
             getattr(importlib.import_module(f"pipeline.cli.{module}"), function)(arguments, results)

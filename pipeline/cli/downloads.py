@@ -15,12 +15,12 @@ from pipeline.errors import UserError
 
 def download_data(arguments: Namespace, results: TextIO) -> None:
     """Fetch what is asked for and print the paths. One failure doesn't stop the rest."""
-    catalogue = download.catalogue()
-    if arguments.list:
-        print("\n\n".join(map(_describe, catalogue.values())), file=results)
-        return
-    names = arguments.names or [name for name, dataset in catalogue.items() if dataset.default]
     try:
+        catalogue = download.catalogue()
+        if arguments.list:
+            print("\n\n".join(map(_describe, catalogue.values())), file=results)
+            return
+        names = arguments.names or [name for name, entry in catalogue.items() if entry.default]
         parts = dict.fromkeys(part for name in names for part in _parts(name, arguments))
     except download.DownloadError as error:
         raise UserError(str(error)) from error

@@ -1,6 +1,7 @@
 """`predict`: JSON Lines in and out, or a prompt."""
 
 import json
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
@@ -19,11 +20,11 @@ Row = dict[str, Any]
 def predict(arguments: Namespace, results: TextIO) -> None:
     """Answer each input line with one output line, in order."""
     source, output = arguments.input, arguments.output
-    if source and output and source.resolve() == output.resolve():
-        raise UserError(f"--output {output} would erase the input. Name another file.")
     config, run = open_target(arguments.target, overrides(arguments))
     with ExitStack() as files:
         lines = files.enter_context(source.open("rb")) if source else sys.stdin.buffer
+        if output and output.exists() and os.path.samestat(output.stat(), os.fstat(lines.fileno())):
+            raise UserError(f"--output {output} would erase the input. Name another file.")
         model = TrainedPipeline(config, run)
         if output:
             results = files.enter_context(output.open("w", encoding="utf-8"))

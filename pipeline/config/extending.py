@@ -24,7 +24,9 @@ def find_config(name: str) -> Path:
     for stem, config in shipped.items():
         if name in (stem, config.name):
             return config
-    nearby = [str(Path(name).with_name(file.name)) for file in path.parent.glob(f"*{path.suffix}")]
+    if path.is_dir():
+        raise UserError(f"The folder {path} holds no run. Name a run folder or a config file.")
+    nearby = [str(Path(name).parent / file.name) for file in path.parent.glob(f"*{path.suffix}")]
     remedy = choices(name, [*shipped, *(nearby if path.suffix in SUFFIXES else ())])
     raise UserError(f"There is no config or run '{name}'. {remedy}")
 

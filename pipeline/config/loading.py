@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import download
+import registry
 from pipeline.config.extending import extended, find_config
 from pipeline.config.overrides import Overrides
 from pipeline.config.parsing import read_file
@@ -38,7 +39,8 @@ def load_config(
     tree = _resolve(tree, overrides or Overrides(), root, problems)
 
     def load_child(config_path: str) -> Config:
-        return load_config(config_path, parents=(*parents, path) if path else parents)
+        with registry.protected():  # its imports may be another version of the parent's
+            return load_config(config_path, parents=(*parents, path) if path else parents)
 
     validator = Validator(problems, load_child)
     config = None
@@ -60,20 +62,15 @@ def _read(target: Target) -> tuple[str, Path | None, Tree]:
     if run.exists():
         run.recover()
         return run.manifest["name"], run.folder, read_file(run.config_file)
-    try:
-        path = find_config(text)
-    except UserError as error:
-        if run.folder.is_dir():
-            raise UserError(f"{text} holds no run. Name a run folder or a config.") from error
-        raise
+    path = find_config(text)
     return path.stem, path, read_file(path)
 
 
 def _resolve(tree: Tree, overrides: Overrides, root: Place, problems: Problems) -> Tree:
-    if not isinstance(tree.get("variables") or {}, dict):
-        raise UserError(f"{root / 'variables'}: expected a map of NAME: value.")
     overrides.apply(tree, problems)
     definitions = tree.pop("variables", None) or {}
+    if not isinstance(definitions, dict):
+        raise UserError(f"{root / 'variables'}: expected a map of NAME: value.")
     variables = Variables(definitions, problems)
     resolved: Tree = variables.substitute(tree, root)
     for name in overrides.variable_names():

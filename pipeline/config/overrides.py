@@ -1,14 +1,13 @@
 """Changes to a config from the command line: `--set`, `--train`, `--valid` and `--test`."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pipeline.config.sections import CHAINER_KEYS, SET_NAME, SPLITS
+from pipeline.config.own_files import bring_files
+from pipeline.config.sections import CHAINER_KEYS, SPLITS
 from pipeline.config.tree import Origin, Problems, Text, Tree, put, stamped, step_id
-from pipeline.config.variables import escaped
 from pipeline.errors import UserError, choices
 
 _SECTIONS = ("variables", "imports", "data", "chainer", "train")
@@ -34,7 +33,7 @@ class Overrides:
         """Change `tree`. Files come first, so that `--set` can reach the sets they make."""
         if any(self.files.values()):
             try:
-                _bring_files(tree, self.files)
+                bring_files(tree, self.files)
             except UserError as error:
                 problems.append(str(error))
         origin = Origin("--set", Path.cwd())
@@ -46,7 +45,7 @@ class Overrides:
 
 
 def _set(tree: Tree, keys: list[Text], value: Any) -> None:
-    variables = tree.get("variables") or {}
+    variables = tree["variables"] if isinstance(tree.get("variables"), dict) else {}
     if keys[:-1] == ["variables"] or (len(keys) == 1 and keys[0] not in _SECTIONS):
         if keys[-1] not in variables:
             dotted = [f"train.{key}" for key in tree.get("train") or {}]
@@ -84,69 +83,3 @@ def _slot(node: Any, key: str) -> Any:
     if key not in slots:
         raise UserError(f"there is no '{key}'. {choices(key, slots)}")
     return slots[key]
-
-
-def _bring_files(tree: Tree, files: Mapping[str, Sequence[str]]) -> None:
-    data = tree["data"] = tree.get("data") or {}
-    if not isinstance(data, dict):
-        return  # validation says so
-    before = {split: _sets(data, split) for split in SPLITS}
-    for split in SPLITS:
-        origin = Origin(f"--{split}", Path.cwd())
-        named, bare = _sort_options(files.get(split, ()))
-        if bare:
-            reader = _shared_reader(before, split)
-            kept = {name: entry for name, entry in before[split].items() if name in named}
-            data[split] = kept
-            if split == "train":  # the config's other sets would need a download
-                for other in ("valid", "test"):
-                    wanted = _sort_options(files.get(other, ()))[0]
-                    data[other] = {n: entry for n, entry in before[other].items() if n in wanted}
-            for path in bare:
-                name = Text(_stem(path), origin)
-                if name in kept:
-                    raise UserError(f"--{split}: two sets would be named '{name}'. Rename a file.")
-                kept[name] = stamped({"class_name": reader, "source": escaped(path)}, origin)
-        for set_name, path in named.items():
-            if set_name not in before[split]:
-                raise UserError(
-                    f"--{split} {set_name}={path}: the config has no {split} set '{set_name}'. "
-                    f"{choices(set_name, before[split])} A bare path replaces them all."
-                )
-            put(data[split][set_name], Text("source", origin), Text(escaped(path), origin))
-
-
-def _sets(data: Tree, split: str) -> dict[str, Tree]:
-    sets = data.get(split)
-    entries = sets.items() if isinstance(sets, dict) else ()
-    return {name: entry for name, entry in entries if isinstance(entry, dict)}
-
-
-def _sort_options(options: Sequence[str]) -> tuple[dict[str, str], list[str]]:
-    named: dict[str, str] = {}
-    bare = []
-    for option in options:
-        name, equals, path = option.partition("=")
-        if not (equals and re.fullmatch(SET_NAME, name)) or Path(option).exists():
-            bare.append(option)
-        elif name in named:
-            raise UserError(f"The set '{name}' is given two files. Give it one.")
-        else:
-            named[name] = path
-    return named, bare
-
-
-def _shared_reader(sets: Mapping[str, dict[str, Tree]], split: str) -> str:
-    entries = list(sets[split].values()) or [e for other in sets.values() for e in other.values()]
-    readers = sorted({str(entry.get("class_name")) for entry in entries})
-    if len(readers) != 1:
-        raise UserError(
-            f"--{split}: a bare path needs the config's sets to share one reader, and they have "
-            f"{', '.join(readers) or 'none'}. Name the set to change: --{split} NAME=PATH."
-        )
-    return readers[0]
-
-
-def _stem(path: str) -> str:
-    stem = Path(Path(path).resolve().name.removesuffix(".gz")).stem
-    return re.sub(r"[^\w .-]", "_", stem).lstrip(" .-") or "data"

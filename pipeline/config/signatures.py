@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter
 
-from pipeline.contracts import Component
+from pipeline.contracts import Component, Pretrained
 from registry import Factory
 
 REQUIRED: Any = inspect.Parameter.empty
@@ -25,6 +25,11 @@ class Parameter:
     annotation: Any
     default: Any
     description: str = ""
+
+    @property
+    def is_pretrained(self) -> bool:
+        """Whether it names a pretrained model, of which a run keeps a copy."""
+        return Pretrained in alternatives(self.annotation)
 
     @cached_property
     def adapter(self) -> TypeAdapter[Any]:

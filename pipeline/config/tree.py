@@ -4,6 +4,7 @@ That is how a path stays relative to its own file through `extends` and variable
 error can name the file that holds the key.
 """
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -98,7 +99,7 @@ def plain(value: Any) -> Any:
 def resolve_path(text: str) -> Path:
     """`text` as an absolute path, relative to wherever it was written."""
     folder = text.origin.folder if isinstance(text, Text) else Path.cwd()
-    return (folder / Path(text).expanduser()).resolve()
+    return (folder / os.path.expanduser(text)).resolve()
 
 
 def put(mapping: Tree, key: str, value: Any) -> None:

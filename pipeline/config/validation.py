@@ -82,8 +82,8 @@ class Validator(SettingsChecker):
             cause = "there is no such set to remove" if given is None else "this is not a set"
             self.problems.add(place, f"{cause}. A set is NAME: {{class_name: ..., source: ...}}.")
             return None
-        if not re.fullmatch(SET_NAME, name) or (name in SPLITS and name != split):
-            self.problems.add(place, "name the set by letters, digits, - and _, not after a split.")
+        if not re.fullmatch(SET_NAME, name):
+            self.problems.add(place, "name the set by letters, digits, - and _.")
         keys = self.section(SetKeys, given, place, open_=True)
         reader = self.component(given, place, ["reader"], parameters(SetKeys))
         if keys is None:

@@ -33,10 +33,11 @@ class Variables:
                 return self._value(name, place)  # how YAML reads {NAME} without quotes
             return {key: self.substitute(item, place / key) for key, item in value.items()}
         if isinstance(value, list):
-            return [
+            items = [
                 self.substitute(item, place / (step_id(item) or index))
                 for index, item in enumerate(value)
             ]
+            return UNDEFINED if UNDEFINED in items else items
         return self._text(value, place) if isinstance(value, Text) else value
 
     def _text(self, text: Text, place: Place) -> Any:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from types import NoneType
 
-from pipeline.config.signatures import ports
+from pipeline.config.sections import SPLITS
+from pipeline.config.signatures import alternatives, ports
 from pipeline.config.specs import Config, MetricSpec, SetSpec, Step
 
 
@@ -32,18 +34,37 @@ def needs(config: Config, columns: Iterable[str], before: Step | None = None) ->
 
 def is_named(spec: SetSpec, name: str, default_split: str | None = None) -> bool:
     """Whether `name` (a split, `split.set`, or a set of `default_split` or of any) means `spec`."""
-    in_split = default_split in (None, spec.split)
-    return name in (spec.split, spec.label) or (name == spec.name and in_split)
+    if name in SPLITS:
+        return name == spec.split
+    return name == spec.label or (name == spec.name and default_split in (None, spec.split))
 
 
 def learning_sets(config: Config, step: Step) -> list[SetSpec]:
     """The sets that `step` is fitted or trained on."""
     if not step.learns_from:
         return []
+    sets = sorted(config.sets(), key=lambda spec: spec.label)  # reordering a config changes nothing
     if step.keys.sets:
-        return [s for s in config.sets() if any(is_named(s, n, "train") for n in step.keys.sets)]
-    sources = needs(config, step.learns_from, step).sources
-    return [spec for spec in config.sets("train") if sources <= set(spec.columns)]
+        return [s for s in sets if any(is_named(s, n, "train") for n in step.keys.sets)]
+    train = [spec for spec in sets if spec.split == "train"]
+    return [s for s in train if can_give(config, s, learning_columns(config, step, s), step)]
+
+
+def learning_columns(config: Config, step: Step, spec: SetSpec) -> list[str]:
+    """The columns that `step` must have from `spec`.
+
+    A target of a Model may be absent if its argument admits None, as long as another is present.
+    """
+    signature = ports(step.part.factory, "instances") if step.part else None
+    arguments = signature.inputs[len(step.keys.in_) :] if signature else ()
+    absent = [
+        target
+        for target, argument in zip(step.keys.in_y, arguments, strict=False)
+        if NoneType in alternatives(argument.annotation)
+        and not can_give(config, spec, [target], step)
+    ]
+    has_target = len(absent) < len(step.keys.in_y)
+    return [column for column in step.learns_from if not (has_target and column in absent)]
 
 
 def metrics_for(config: Config, spec: SetSpec) -> list[MetricSpec]:
@@ -52,7 +73,7 @@ def metrics_for(config: Config, spec: SetSpec) -> list[MetricSpec]:
         metric
         for metric in config.metrics
         if any(is_named(spec, name) for name in metric.keys.sets)
-        or (not metric.keys.sets and needs(config, metric.keys.inputs).sources <= set(spec.columns))
+        or (not metric.keys.sets and can_give(config, spec, metric.keys.inputs))
     ]
 
 
@@ -77,6 +98,13 @@ def selection_sets(config: Config) -> list[SetSpec]:
 def has_training(config: Config) -> bool:
     """Whether any step of the config itself learns from its data."""
     return any(learning_sets(config, step) for step in config.steps)
+
+
+def can_give(
+    config: Config, spec: SetSpec, columns: Iterable[str], before: Step | None = None
+) -> bool:
+    """Whether the set's own columns are enough to make `columns`."""
+    return needs(config, columns, before).sources <= set(spec.columns)
 
 
 def _ahead(config: Config, before: Step | None) -> list[Step]:

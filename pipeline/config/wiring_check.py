@@ -8,6 +8,7 @@ from pipeline.config.sections import SPLITS
 from pipeline.config.signatures import Ports, call_method, ports
 from pipeline.config.specs import Config, Part, SetSpec, Step
 from pipeline.config.tree import Place, Problems
+from pipeline.contracts import Component
 from pipeline.errors import choices
 
 Found = Iterator[tuple[Place, str]]
@@ -68,6 +69,9 @@ def _step_ports(step: Step) -> Found:
         yield from _outputs(step, signature)
     if step.kind == "estimator":
         yield from _count(step.part, "fit", keys.fit_on, place / "fit_on")
+        for method in ("save", "load"):  # or it would be scored as if never fitted
+            if getattr(step.part.factory, method) is getattr(Component, method):
+                yield place, f"'{step.part.name}' has no method `{method}`. Define it."
     if step.kind == "model" and keys.in_y:
         yield from _count(step.part, "instances", step.learns_from, place / "in_y")
     misplaced = {
@@ -114,9 +118,8 @@ def _learning(config: Config) -> Found:
         used |= {spec.label for spec in sets}
         yield from _set_names(config, step.keys.sets, step.place / "sets", "train")
         for spec in sets:
-            yield from _lacking(
-                spec, wiring.needs(config, step.learns_from, step).sources, step.place
-            )
+            columns = wiring.learning_columns(config, step, spec)
+            yield from _lacking(spec, wiring.needs(config, columns, step).sources, step.place)
             if spec.split == "test" or (spec.split == "valid" and step.kind == "model"):
                 yield step.place / "sets", f"this step may not learn from {spec.label}. Remove it."
         if sets and step.kind == "model" and step.part and not step.keys.in_y:

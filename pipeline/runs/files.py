@@ -42,6 +42,12 @@ def write_json(path: Path, value: Any) -> None:
         partial.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
+def copy_folder(source: Path, folder: Path) -> None:
+    """Copy a run or a step's folder, without what belongs to a training in progress."""
+    with atomic(folder) as partial:
+        shutil.copytree(source, partial, ignore=shutil.ignore_patterns(".lock", "in-progress"))
+
+
 def remove(path: Path) -> None:
     """Delete a file or folder if it is there. A link goes, and what it points to stays."""
     if path.is_dir() and not path.is_symlink():

@@ -7,9 +7,8 @@ from typing import Any
 
 import download
 from pipeline.config import wiring
-from pipeline.config.signatures import alternatives, parameters
+from pipeline.config.signatures import parameters
 from pipeline.config.specs import Config, Part, Step, dump_step
-from pipeline.contracts import Pretrained
 from pipeline.runs.folder import Run
 
 Recipe = dict[str, Any]
@@ -46,7 +45,11 @@ def recipe(config: Config) -> Recipe:
                     f"source{_CONTENT}": checksum(spec.keys.source)
                 }
                 sections["data"][spec.label] = entry
-    sections["imports"] = {path.name + _CONTENT: download.sha256(path) for path in config.imports}
+    sections["imports"] = {
+        key: value
+        for path in config.imports
+        for key, value in ((path.name, "imported"), (path.name + _CONTENT, checksum(str(path))))
+    }
     return dict(_flatten(sections, ""))
 
 
@@ -67,8 +70,14 @@ def differences(config: Config, run: Run, allowed: Allowance = lambda *_: False)
     for step in config.steps:
         copy = Run(run.step_folder(step.id))
         if step.child and copy.exists():
-            found += [f"chainer.{step.id} -> {line}" for line in differences(step.child, copy)]
+            inner = differences(step.child, copy, allowed)
+            found += [f"chainer.{step.id} -> {line}" for line in inner]
     return found
+
+
+def is_in_recipe(step: Step, run: Run) -> bool:
+    """Whether training in `run` uses `step`."""
+    return f"chainer.{step.id}.id" in run.manifest["recipe"]
 
 
 def is_longer_training(key: str, before: Any, after: Any) -> bool:
@@ -77,26 +86,32 @@ def is_longer_training(key: str, before: Any, after: Any) -> bool:
     return is_limit and before is not None and (after is None or after > before)
 
 
+def is_harmless_to_a_run(key: str, *_: Any) -> bool:
+    """A run named by its folder may predict in another precision, and outlives its sources."""
+    return key == "train.precision" or key.endswith(_CONTENT)
+
+
 def _step_recipe(step: Step, checksum: Callable[[str], str | None]) -> Recipe:
     entry = dump_step(step)
     if step.child:  # where it is doesn't matter, but each of its steps shapes what is learned here
         entry["config_path"] = {s.id: _step_recipe(s, checksum) for s in step.child.steps}
-    for key, name in _pretrained(step.part, ""):
+    for key, name in _files(step.part, ""):
         entry[key + _CONTENT] = checksum(name)
     return entry
 
 
-def _pretrained(value: Any, key: str) -> Iterator[tuple[str, str]]:
-    """The pretrained models that a component and those nested in it name, by dotted key."""
-    if isinstance(value, Part):
+def _files(value: Any, key: str) -> Iterator[tuple[str, str]]:
+    """The files and pretrained models that a component's settings name, by dotted key."""
+    if isinstance(value, Path):
+        yield key, str(value)
+    elif isinstance(value, Part):
         for name, parameter in parameters(value.factory).items():
             setting = value.settings[name]
-            if isinstance(setting, str) and Pretrained in alternatives(parameter.annotation):
-                yield key + name, setting
-            yield from _pretrained(setting, f"{key}{name}.")
+            is_model = parameter.is_pretrained and isinstance(setting, str)
+            yield from _files(Path(setting) if is_model else setting, f"{key}.{name}".lstrip("."))
     elif isinstance(value, list | dict):
-        for name, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _pretrained(item, f"{key}{name}.")
+        for slot, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _files(item, f"{key}.{slot}")
 
 
 def _checksum(source: str) -> str | None:

@@ -11,9 +11,10 @@ from pipeline.config.specs import Config
 from pipeline.config.variables import escaped
 from pipeline.datasets import DataSet
 from pipeline.errors import UserError
-from pipeline.runs.files import atomic, remove, write_json
+from pipeline.runs.files import atomic, copy_folder, remove, write_json
 from pipeline.runs.folder import Run
 from pipeline.runs.recipe import differences, is_longer_training, recipe
+from pipeline.runs.targets import default_run
 
 _LIBRARIES = ("torch", "transformers", "tokenizers", "accelerate", "numpy", "safetensors")
 
@@ -22,15 +23,16 @@ def admit(config: Config, run: Run, resume: bool, overwrite: bool) -> None:
     """Raise unless `config` may be trained in `run`. Call it under the run's lock."""
     if run.successor.is_finished():
         run.promote_successor()
-    if run.exists() and not (resume or overwrite):
+    if not _holds_work(run.successor):
+        remove(run.successor.folder)
+    if _holds_work(run) and not (resume or overwrite):
         raise UserError(
             f"{run.folder} already holds a run. Pass --resume to continue it, --overwrite to "
             "replace it, or --run-dir to train in another folder."
         )
-    is_own_config = config.path and config.path.is_relative_to(run.folder.resolve())
-    if overwrite and is_own_config and not run.is_finished():
-        raise UserError(f"--overwrite would delete {config.path}. Name the original config.")
-    if resume and run.exists():
+    if not resume and _is_own(config, run) and not run.is_finished():
+        raise UserError(f"Starting anew would delete {config.path}. Name the original config.")
+    if resume and _holds_work(run):
         _refuse_changes(run, differences(config, _latest(run), is_longer_training))
 
 
@@ -44,7 +46,7 @@ def start(
     data = {data.spec.label: data.summary() for data in sets}
     work = run.successor if run.is_finished() else run
     facts: dict[str, Any] = {}
-    if resume and run.exists():
+    if resume and (_holds_work(run) or _is_own(config, run)):
         latest = _latest(run)
         _refuse_changes(run, _changed_data(latest.manifest["data"], data))
         if latest.is_finished():
@@ -79,6 +81,16 @@ def finish(run: Run, work: Run, **facts: Any) -> None:
         run.promote_successor()
 
 
+def _holds_work(run: Run) -> bool:
+    """False also for what a failed start left, such as one with a misspelt encoder."""
+    has_log = run.metrics_file.exists() and run.metrics_file.stat().st_size > 0
+    return run.is_finished() or has_log or run.checkpoints.exists() or "fitted" in run.manifest
+
+
+def _is_own(config: Config, run: Run) -> bool:
+    return bool(config.path and config.path.is_relative_to(run.folder.resolve()))
+
+
 def _latest(run: Run) -> Run:
     return run.successor if run.successor.exists() else run
 
@@ -101,14 +113,18 @@ def _refuse_changes(run: Run, changes: list[str]) -> None:
 
 
 def _write_config(config: Config, work: Run) -> None:
-    """The run's config refers to the run's own copies of imports and children."""
-    dump = config.dump() | {"imports": [f"imports/{path.name}" for path in config.imports]}
+    """With copies of its imports and children, which the run's config then refers to."""
+    dump = config.dump()
+    dump["imports"] = [f"imports/{path.name}" for path in config.imports]
     for path, copy in zip(config.imports, dump["imports"], strict=True):
         with atomic(work.folder / copy) as partial:
             shutil.copyfile(path, partial)
-    for step in dump["chainer"]["pipe"]:
-        if "config_path" in step:
-            step["config_path"] = work.step_folder(step["id"]).relative_to(work.folder).as_posix()
+    for step, entry in zip(config.steps, dump["chainer"]["pipe"], strict=True):
+        if step.child and not step.keys.ref:
+            folder = work.step_folder(step.id)
+            if not folder.exists():
+                copy_folder(default_run(step.child).folder, folder)
+            entry["config_path"] = folder.relative_to(work.folder).as_posix()
     write_json(work.config_file, escaped(dump))
 
 

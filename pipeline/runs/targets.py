@@ -6,7 +6,7 @@ from pipeline.config.overrides import Overrides
 from pipeline.config.specs import Config
 from pipeline.errors import UserError
 from pipeline.runs.folder import RUNS, Run
-from pipeline.runs.recipe import differences
+from pipeline.runs.recipe import differences, is_harmless_to_a_run
 
 
 def open_target(target: Target, overrides: Overrides) -> tuple[Config, Run | None]:
@@ -33,14 +33,15 @@ def trained_run(config: Config, overridden: bool = False) -> Run | None:
     run.require_finished()
     if not _is_of_run(config):
         changes = differences(config, run)
-    elif overridden:  # a run may be asked to predict in another precision
-        changes = differences(config, run, lambda key, *_: key == "train.precision")
+    elif overridden:
+        changes = differences(config, run, is_harmless_to_a_run)
     else:
         changes = []
     if changes:
         raise UserError(
             "\n  ".join([f"The config differs from what trained {run.folder}:", *changes])
-            + f"\nTrain again with --overwrite, or use the run as it is by naming {run.folder}."
+            + f"\nUndo that, or train '{config.name}' again with --overwrite. To use the run as it "
+            f"was trained, name its folder, {run.folder}, without these changes."
         )
     return run
 

@@ -1,20 +1,18 @@
 """Fitting, training and saving a config's steps, in their order."""
 
 import logging
-import shutil
 import statistics
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
-from pipeline.chainer import Chain, Flow
+from pipeline.chainer import Chain, Flow, blaming
 from pipeline.config import wiring
-from pipeline.config.specs import Step
+from pipeline.config.specs import SetSpec, Step
 from pipeline.datasets import DataSet
 from pipeline.errors import UserError
-from pipeline.runs.files import atomic
+from pipeline.runs.files import atomic, copy_folder
 from pipeline.runs.folder import Run
-from pipeline.runs.targets import default_run
+from pipeline.runs.recipe import is_in_recipe
 from pipeline.scoring import Scores, score
 from pipeline.training.batches import Examples
 from pipeline.training.checkpoints import Progress
@@ -55,24 +53,22 @@ class Fitter:
         return self._facts | {"models": self._provenance}
 
     def _prepare(self, step: Step) -> None:
-        """A step that doesn't depend on this training: a resumed run keeps what it saved."""
-        folder = self._work.step_folder(step.id)
-        earlier = self._origin.step_folder(step.id) if self._origin else folder
-        source = next((f for f in (folder, earlier) if f.is_dir() and self._is_kept(step)), None)
-        if step.child:
-            source = source or default_run(step.child).folder
-        if source := self._hardware.on_main(lambda: source):
-            if source != folder:
-                self._hardware.on_main(lambda: _copy(source, folder))
-            self._chain.build(step, folder)
+        """A step that doesn't depend on this training. A resumed run keeps what it saved."""
+        if self._hardware.on_main(lambda: self._keep_saved(step)):
+            self._chain.build(step, self._work.step_folder(step.id))
         elif step.kind == "estimator":
             self._fit_and_share(step)
         else:
             self._chain.component(step.id)
             self._save(step)
 
-    def _is_kept(self, step: Step) -> bool:
-        return bool(step.child) or f"chainer.{step.id}.id" in self._work.manifest["recipe"]
+    def _keep_saved(self, step: Step) -> bool:
+        if not (step.child or is_in_recipe(step, self._work)):
+            return False  # it may have been edited since
+        folder = self._work.step_folder(step.id)
+        if self._origin and not folder.is_dir():
+            copy_folder(self._origin.step_folder(step.id), folder)
+        return folder.is_dir()
 
     def _fit_and_share(self, step: Step) -> None:
         """One process fits and the others load, since a fit need not be deterministic."""
@@ -80,6 +76,7 @@ class Fitter:
 
         def fit() -> None:
             self._chain.build(step).component.fit(*columns)
+            self._work.update_manifest(fitted=step.id)
 
         self._hardware.on_main(fit)
         self._save(step)
@@ -102,14 +99,19 @@ class Fitter:
             start = replace(start, metrics_bytes=self._origin.metrics_file.stat().st_size)
             saved = self._origin.step_folder(step.id)
         model = self._chain.build(step, saved).component
-        sets = [
-            Examples(s.label, self._flows[s.label].columns(step.learns_from, step), s.keys.weight)
-            for s in wiring.learning_sets(self._config, step)
-        ]
+        sets = [self._examples(step, spec) for spec in wiring.learning_sets(self._config, step)]
         settings = self._config.train
         trainer = Trainer(model, sets, settings, self._hardware, self._work, self._validate)
-        self._facts["progress"] = asdict(trainer.train(start))
+        with blaming(step):
+            self._facts["progress"] = asdict(trainer.train(start))
         self._forget(step)
+
+    def _examples(self, step: Step, spec: SetSpec) -> Examples:
+        names = wiring.learning_columns(self._config, step, spec)
+        given = dict(zip(names, self._flows[spec.label].columns(names, step), strict=True))
+        absent = [None] * len(self._sets[spec.label].records)
+        columns = [given.get(name, absent) for name in step.learns_from]
+        return Examples(spec.label, columns, spec.keys.weight)
 
     def _validate(self, progress: Progress) -> float | None:
         config, model = self._config, self._config.model_step
@@ -144,6 +146,9 @@ class Fitter:
     def _forget(self, step: Step) -> None:
         for flow in self._flows.values():
             flow.forget(step)
+        for later in self._config.steps[self._config.steps.index(step) + 1 :]:
+            if later.part and later.part.refs():  # it may hold a component that is now replaced
+                self._chain.built.pop(later.id, None)
 
     def _save(self, step: Step) -> None:
         def save() -> None:
@@ -154,8 +159,3 @@ class Fitter:
             self._work.update_manifest(models=self._provenance)
 
         self._hardware.on_main(save)
-
-
-def _copy(source: Path, folder: Path) -> None:
-    with atomic(folder) as partial:
-        shutil.copytree(source, partial, ignore=shutil.ignore_patterns(".lock", "in-progress"))

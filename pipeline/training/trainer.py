@@ -156,17 +156,18 @@ class Trainer:
         self._require_finite_weights()
         score = None
         # Several processes exchange their predictions, so none of them may leave early.
-        with self._stop.abandoning(allowed=self._hardware.processes == 1):
+        is_alone = self._hardware.processes == 1
+        with self._stop.abandoning(allowed=is_alone):
             score = self._score(progress)
-        if self._stop.number and self._hardware.processes == 1:
-            self._checkpoint_if_due()
+        if is_alone and self._stop.number:
+            self._checkpoint_if_due()  # and stop, with this validation still to do
         progress.validated_step = progress.step
         if score is not None and self._settings.patience:
             self._note_score(score)
 
     def _note_score(self, score: float) -> None:
         progress = self._progress
-        if progress.best_score is None or score > progress.best_score:
+        if score > (-math.inf if progress.best_score is None else progress.best_score):  # not NaN
             self._hardware.on_main(lambda: self._checkpoints.save_best(progress.step))
             progress.best_step, progress.best_score = progress.step, score
             progress.validations_since_best = 0
@@ -188,7 +189,7 @@ class Trainer:
         self._require_finite_weights()
         hardware.on_main(self._save_checkpoint)
         self._saved_at = time.monotonic()
-        if signal_number := signal_number or (self._stop.number if hardware.processes == 1 else 0):
+        if signal_number:
             message = f"Saved step {self._progress.step}. Run the same command with --resume."
             raise Interrupted(message, signal_number)
 

@@ -3,8 +3,20 @@ import shutil
 from pathlib import Path
 
 import pytest
+import torch
 
-from pipeline import UserError, build_model, evaluate_model, register, train_model
+from pipeline import (
+    Estimator,
+    Loss,
+    Model,
+    Reader,
+    Record,
+    UserError,
+    build_model,
+    evaluate_model,
+    register,
+    train_model,
+)
 from tests.support import toy
 
 PARENT = """
@@ -46,6 +58,37 @@ def test_steps_choose_their_sets(project):
         vocabulary(corpus | {"chainer.model.sets": ["main", "corpus"]})
 
 
+def test_one_model_learns_from_sets_that_each_have_one_of_its_targets():
+    for target, value in (("width", 2.0), ("height", -1.0)):
+        records = [Record(str(n), str(n), {"x": n, target: value}) for n in range(8)]
+        members = {"columns": ("x", target), "read": lambda self, path, found=records: found}
+        register(f"test_{target}")(type("Constant", (Reader,), members))
+
+    @register("test_two_means")
+    class TwoMeans(Model):
+        def __init__(self):
+            super().__init__()
+            self.means = torch.nn.Parameter(torch.zeros(2))
+
+        def instances(self, x, width: float | None, height: float | None, rng):
+            return [(n, value) for n, value in enumerate((width, height)) if value is not None]
+
+        def forward(self, batch):
+            return Loss(sum((self.means[n] - value) ** 2 for n, value in batch), len(batch))
+
+        def predict(self, x):
+            return [self.means.tolist()] * len(x)
+
+    Path("unused").touch()
+    sets = {
+        name: {"class_name": f"test_{name}", "source": "unused"} for name in ("width", "height")
+    }
+    step = {"class_name": "test_two_means", "in": "x", "in_y": list(sets), "out": "y"}
+    train = {"epochs": 60, "learning_rate": 0.2}
+    model = train_model(chain(step, out="y") | {"data": {"train": sets}, "train": train})
+    assert model([0]) == [pytest.approx([2, -1], abs=0.05)]
+
+
 def test_columns_can_be_rewritten_and_unneeded_steps_stay_idle():
     @register("test_add")
     def add(values: list[int], *, amount: int) -> list[int]:
@@ -68,6 +111,28 @@ def test_a_step_that_loses_rows_is_caught():
     model = build_model(chain({"class_name": "test_lossy", "in": "x", "out": "y"}, out="y"))
     with pytest.raises(UserError, match=r"test_lossy.*each of 2 examples"):
         model([1, 2])
+
+
+def test_an_estimator_must_save_what_it_learns():
+    @register("test_forgetful")
+    class Forgetful(Estimator):
+        def fit(self, x): ...
+        def __call__(self, x): ...
+
+    step = {"class_name": "test_forgetful", "fit_on": "x", "in": "x", "out": "y"}
+    with pytest.raises(UserError, match="has no method `save`"):
+        build_model(chain(step, out="y"))
+
+
+def test_a_childs_imports_do_not_replace_the_parents(project):
+    train_model(project)
+    Path("toy_parts.py").write_text(
+        Path("toy_parts.py").read_text().replace(".split()", ".split('-')")
+    )
+    child = {"config_path": "runs/toy", "in": "x", "out": "label"}
+    own = {"class_name": "toy_split", "in": "x", "out": "words"}
+    model = build_model(chain(child, own, out=["label", "words"]) | {"imports": "toy_parts.py"})
+    assert model(["good fine-"]) == ([1], [["good fine", ""]])
 
 
 def test_a_built_in_name_is_not_replaced():

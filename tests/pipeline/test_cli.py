@@ -103,5 +103,6 @@ def test_every_built_in_component_has_a_reference_page(cli):
 def test_unknown_targets_and_broken_imports(project, cli):
     cli("train", "dmeo").fails_with("Did you mean 'demo'")
     cli("train", "toi.yaml").fails_with("Did you mean 'toy.yaml'")
+    cli("evaluate", ".").fails_with("holds no run")
     Path("toy_parts.py").write_text("\nimport not_installed")
     cli("check", project).fails_with("toy_parts.py, line 2", "not_installed")

@@ -104,6 +104,10 @@ def test_all_mistakes_are_told_at_once_with_the_nearest_names(cli):
         ("train.epochs=three", 'expected a whole number, got "three"'),
         ("train.epochs=0", "minimum"),
         ("train.epochs", "KEY=VALUE"),
+        ("variables=3", "a map of NAME: value"),
+        ('chainer.reader.in=[windows, "{MORE}"]', "{MORE} is not defined"),
+        ('chainer.pipe=["{STEP}"]', "{STEP} is not defined"),
+        ('imports=["{HERE}/parts.py"]', "{HERE} is not defined"),
         ("train.epochs.x=1", "single value"),
         ("train.precision=bf-16", "Did you mean 'bf16'"),
         ("train.select_on=ru", "no effect without train.patience"),
@@ -277,6 +281,11 @@ def test_a_bare_train_file_drops_the_other_sets():
         "test.u",
     ]
     assert list(sets_with("qa_pretrained", train=["train.json"])) == ["train.train", "valid.train"]
+
+
+def test_own_files_may_have_any_name_and_replace_sets_that_metrics_name():
+    labels = sets_with("squad_mbert_en_zh", train=["test.json"], test=["valid.json"])
+    assert list(labels) == ["train.test", "valid.test", "test.valid"]
 
 
 def test_file_options_that_are_unclear():

@@ -76,6 +76,20 @@ def test_edited_data_or_code_is_noticed(project, cli, file, line):
     Path(file).write_text(Path(file).read_text() + line)
     cli("evaluate", project).fails_with("contents have changed")
     cli("train", project, "--resume").fails_with("contents have changed")
+    assert list(cli("evaluate", "runs/toy", "--test", "test.tsv", "--json").json()) == ["test"]
+
+
+def test_other_code_under_another_name_is_noticed(project, cli):
+    train_model(project)
+    Path("v2.py").write_text(Path("toy_parts.py").read_text() + "# changed")
+    cli("evaluate", project, "--set", "imports=v2.py").fails_with("imports.v2.py")
+
+
+def test_a_file_that_a_step_names_is_part_of_training(project, cli):
+    Path("calls.txt").touch()  # the step appends to it
+    train_model(project, {"chainer.split.log": "calls.txt"})
+    result = cli("evaluate", project, "--set", "chainer.split.log=calls.txt")
+    result.fails_with("chainer.split.log: its contents have changed")
 
 
 def test_what_training_did_not_use_may_change(project):

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import shutil
 from pathlib import Path
 
@@ -58,8 +60,9 @@ def test_it_equals_the_stock_tokenizer_and_model_one_pair_at_a_time(encoders, fa
     torch.testing.assert_close(encoder(encodings(encoder)).values, torch.cat(expected))
 
 
-def test_the_gpu_path_never_reads_a_value_from_the_device(encoders):
+def test_the_gpu_path_never_reads_a_value_from_the_device(encoders, monkeypatch):
     """A meta tensor has no values, so anything that would wait for a GPU raises."""
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # meta has none
     encoder, head = Transformer(encoders["bert"]), SpanHead()
     head.build(encoder.size)
     batch = encodings(encoder)

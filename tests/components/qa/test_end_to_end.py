@@ -128,6 +128,16 @@ def test_a_run_is_an_encoder_and_a_stock_model(encoders, cli):
     assert stock.config._attn_implementation != "packed"
 
 
+def test_a_classifier_can_be_the_encoder_and_a_wrong_name_does_not_block_the_retry(encoders, cli):
+    classifier = shutil.copytree(encoders["bert"], "classifier")
+    transformers.BertForSequenceClassification.from_pretrained(
+        classifier, num_labels=5
+    ).save_pretrained(classifier)
+    train = ["train", "demo", "--set", "train.max_steps=1", "--set"]
+    cli(*train, "ENCODER=./clasifier").fails_with("clasifier does not exist")
+    assert cli(*train, "ENCODER=./classifier").code == 0
+
+
 def test_a_reader_never_answers_with_a_random_head(encoders, cli):
     options = ["--set", f"ENCODER={encoders['bert']}", "--test", tiny.DEMO / "en-test.jsonl"]
     cli("evaluate", "qa_pretrained", *options).fails_with("never been trained", "pipeline train")

@@ -61,12 +61,13 @@ def test_every_layout_gives_the_same_records(name, content):
         (LINES + "\n{", "line 4"),
         (PRETTY.replace('"context"', '"text"'), r"data\[0\].paragraphs\[0\]: 'context' is missing"),
         ('\n{"id": 3, "context": "a", "question": "b"}', r"line 2 \(id 3\): 'answers' is missing"),
+        (json.dumps(ROWS[0] | {"is_impossible": True}), "yet 'is_impossible' is true"),
         ('{"text": "hello"}', "not SQuAD data"),
         ("context,question\na,b", "not valid JSON"),
         ('{"context": "Москва"}'.encode("cp1251"), "Save it as UTF-8"),
         ("[" * 100_000, "too deep"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_file_names_the_place(content, message):
     with pytest.raises(UserError, match=message):
@@ -85,12 +86,18 @@ def test_a_bad_file_names_the_place(content, message):
         ("İİ есть синапсы и", "Синапсы.", 0, (8, 15)),
         ("red\n  fox", "red fox", 0, (0, 9)),
         ("图书馆在杭州西边。", "杭州", 0, (4, 6)),
+        ("图书馆在杭州西边。北京、杭州、上海。", "杭州", 5, (4, 6)),
         ("a cat", "dog", 0, None),
         ("a cat", " ", 1, None),
     ],
 )
 def test_answers_are_located_and_keep_their_text(context, text, start, span):
     assert locate(context, text, start) == Answer(text, span)
+
+
+def test_a_placeholder_answer_of_an_impossible_question_is_no_answer():
+    row = ROWS[0] | {"is_impossible": True, "answers": [{"text": "", "answer_start": -1}]}
+    assert read(json.dumps(row))[0].values["answers"] == []
 
 
 def test_repairs_are_counted_per_question():
