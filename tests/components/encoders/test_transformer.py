@@ -1,6 +1,5 @@
-from contextlib import nullcontext
-
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 import huggingface_hub
