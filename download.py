@@ -117,18 +117,26 @@ def home() -> Path:
     return Path(folder).expanduser().resolve()
 
 
+def cache_path(part: Part) -> Path:
+    """Where the file that holds `part` is kept."""
+    return home() / part.dataset / part.file
+
+
+def is_cached(part: Part) -> bool:
+    """Whether `fetch` needs no network for it."""
+    path = cache_path(part)
+    is_verified = path.is_file() and sha256(path) == _expected_checksum(part, path)
+    return is_verified and (not part.member or _beside(path, "unpacked").is_dir())
+
+
 def fetch(part: Part, mirror: str | None = None) -> Path:
     """The local path of `part`, downloaded and unpacked if the cache lacks it."""
-    path = home() / part.dataset / part.file
+    path = cache_path(part)
     unpacked = _beside(path, "unpacked")
-
-    def ready() -> bool:
-        return _is_verified(part, path) and (not part.member or unpacked.is_dir())
-
-    if not ready():
+    if not is_cached(part):
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(_beside(path, "lock")):
-            if not ready():  # unless another process fetched it while we waited
+            if not is_cached(part):  # unless another process fetched it while we waited
                 _install(part, path, _address(part, mirror))
     if not part.member:
         return path
@@ -155,10 +163,6 @@ def _beside(path: Path, suffix: str) -> Path:
 def _expected_checksum(part: Part, path: Path) -> str | None:
     first_seen = _beside(path, "sha256")
     return part.sha256 or (first_seen.read_text().strip() if first_seen.exists() else None)
-
-
-def _is_verified(part: Part, path: Path) -> bool:
-    return path.is_file() and sha256(path) == _expected_checksum(part, path)
 
 
 def _address(part: Part, mirror: str | None) -> str:

@@ -16,9 +16,9 @@ from transformers.trainer_pt_utils import get_length_grouped_indices
 from benchmarks.contenders import CONTENDERS, DEVICE, HALF, Job, features, now, write_questions
 from benchmarks.processes import in_new_process, peak_memory
 from components.qa.squad_reader import SquadReader
-from pipeline.cli.tables import table
 from pipeline.config.sections import TrainSettings
 from pipeline.hardware import Hardware
+from pipeline.tables import table
 
 
 class Measurement(NamedTuple):

@@ -6,6 +6,7 @@ Names load on first use, so that `--help` does not wait for torch.
 import importlib
 import importlib.util
 import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
@@ -17,8 +18,8 @@ _EXPORTS = {
     "pipeline.api": ["TrainedPipeline", "build_model", "evaluate_model", "train_model"],
     "pipeline.errors": ["UserError"],
     "pipeline.contracts": [
-        *["Columns", "Component", "Estimator", "Metric", "Pretrained"],
-        *["Reader", "Record", "Score", "Transform"],
+        *["Columns", "Component", "Derivation", "Estimator", "Finding", "Marked", "Metric"],
+        *["Pretrained", "Reader", "Record", "Score", "Transform"],
     ],
     "pipeline.contracts.neural": ["Featurizer", "Head", "Loss", "Model"],
     "pipeline.contracts.packing": ["Packing", "Vectors"],
@@ -31,7 +32,10 @@ if TYPE_CHECKING:
     from pipeline.contracts import (
         Columns,
         Component,
+        Derivation,
         Estimator,
+        Finding,
+        Marked,
         Metric,
         Pretrained,
         Reader,
@@ -43,6 +47,13 @@ if TYPE_CHECKING:
     from pipeline.contracts.packing import Packing, Vectors
     from pipeline.errors import UserError
     from registry import register
+
+
+def _leave_out(folder: str) -> None:
+    """Import nothing from a working folder, where a user's own `download.py` would hide ours."""
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != folder]
+    if ROOT not in sys.path:
+        sys.path.insert(0, ROOT)
 
 
 def __getattr__(name: str) -> Any:

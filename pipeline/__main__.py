@@ -3,13 +3,10 @@
 import os
 import sys
 
-from pipeline import ROOT
+from pipeline import _leave_out
 
 if __name__ == "__main__":
-    # `-m` puts the working folder first, where a user's own `download.py` would hide ours.
-    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != os.getcwd()]
-    if ROOT not in sys.path:
-        sys.path.insert(0, ROOT)
+    _leave_out(os.getcwd())  # `-m` puts it first
 
     from pipeline.cli import main
 

@@ -5,14 +5,17 @@ A nested component has a subfolder, named after the parameter that holds it.
 
 import inspect
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import download
 from pipeline.config.signatures import parameters
 from pipeline.config.specs import Part, Ref
 from pipeline.contracts import Component
+from pipeline.deriving import Derived, derive
+from pipeline.errors import UserError
 
 Lookup = Callable[[str], Any]
 """Step id -> its component."""
@@ -20,10 +23,11 @@ Lookup = Callable[[str], Any]
 
 @dataclass(frozen=True)
 class Built:
-    """A component, and those nested in its config."""
+    """A component, those nested in its config, and the models that were derived for it."""
 
     component: Any
     nested: dict[str, "Built"]
+    derived: dict[str, Derived] = field(default_factory=dict)
 
     def save(self, folder: Path) -> None:
         """Save each component to its own folder."""
@@ -44,12 +48,14 @@ class Built:
         """What each component tells about its origin, by dotted key."""
         if isinstance(self.component, Component) and (facts := self.component.provenance()):
             yield key, facts
+        for name, model in self.derived.items():
+            yield f"{key}.{name}", model.facts
         for name, inner in self.nested.items():
             yield from inner.provenance(f"{key}.{name}")
 
 
 def build(part: Part) -> Any:
-    """A reader or a metric: a component that has no saved state."""
+    """A reader, a metric or a derivation: a component that has no saved state."""
     return construct(part).component
 
 
@@ -64,17 +70,33 @@ def construct(part: Part, lookup: Lookup | None = None, saved: Path | None = Non
             return nested[name].component
         if isinstance(value, Ref) and lookup:
             return lookup(value.step)
+        if isinstance(value, Path) and download.is_reference(value.as_posix()):
+            return _catalogue_file(value, may_fetch=saved is None)
         if type(value) is list:
             return [argument(item, f"{name}.{index}") for index, item in enumerate(value)]
         if type(value) is dict:
             return {k: argument(v, f"{name}.{i}") for i, (k, v) in enumerate(value.items())}
         return value
 
-    arguments = {}
+    arguments: dict[str, Any] = {}
+    derived = {}
     for key, parameter in parameters(part.factory).items():
-        value = argument(part.settings[key], key)
-        is_copied = saved and value and parameter.is_pretrained
-        arguments[parameter.name] = str(saved) if is_copied else value
+        value = part.settings[key]
+        if parameter.is_pretrained and value and saved:
+            value = str(saved)
+        elif parameter.is_pretrained and isinstance(value, Part):
+            derived[key] = derive(value, build)
+            value = str(derived[key].folder)
+        arguments[parameter.name] = argument(value, key)
     if inspect.isclass(part.factory):
-        return Built(part.factory(**arguments), nested)
-    return Built(partial(part.factory, **arguments), nested)
+        return Built(part.factory(**arguments), nested, derived)
+    return Built(partial(part.factory, **arguments), nested, derived)
+
+
+def _catalogue_file(reference: Path, may_fetch: bool) -> Path:
+    """Opening a run never downloads: what the component learned from the file is saved."""
+    part = download.find(reference.as_posix())
+    try:
+        return download.fetch(part) if may_fetch or download.is_cached(part) else reference
+    except download.DownloadError as error:
+        raise UserError(str(error)) from error

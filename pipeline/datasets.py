@@ -1,9 +1,9 @@
-"""Named sets: fetching, reading, holding out by group, and nested sampling."""
+"""Named sets: fetching, reading, holdouts and folds by group, and nested sampling."""
 
 import hashlib
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -48,38 +48,38 @@ class DataSet:
             "notes": dict(self.notes()),
         }
 
-    def __str__(self) -> str:
-        size = f"{len(self.records):,} examples"
+    def size(self) -> str:
+        """Its name and its number of examples, in words."""
+        size = f"{self.spec.label}: {len(self.records):,} examples"
         if len(self.records) < self.available:
             size += f" sampled from {self.available:,}"
-        size += ", held out" if self.spec.held_out else ""
-        notes = [f"{note}: {count:,}" for note, count in self.notes().items()]
-        return "; ".join([f"{self.spec.label}: {size}", *notes])
+        return size + (", held out" if self.spec.held_out else "")
+
+    def __str__(self) -> str:
+        return "; ".join([self.size(), *(f"{note}: {n:,}" for note, n in self.notes().items())])
 
 
 def load_sets(config: Config, *splits: str) -> list[DataSet]:
-    """The sets of the given splits, or of all. Ask for `train` to get what it holds out."""
-    specs = config.sets(*splits)
+    """The sets of the given splits, or of all."""
+    wanted = config.sets(*splits)
+    with_train = any(spec.held_out or spec.split == "train" for spec in wanted)
+    specs = [s for s in config.sets() if s in wanted or (with_train and s.split == "train")]
+    require_sources(specs)
+    sets = {spec.label: _read(spec) for spec in specs if not spec.held_out}
+    for split, choose in (("test", _fold_groups), ("valid", _holdout_groups)):
+        parts = [spec for spec in config.sets(split) if spec.held_out and with_train]
+        held = choose([sets[f"train.{spec.base_name}"] for spec in parts], config)
+        sets |= _held_out(sets, parts, held)
+    chosen = [sets[spec.label] for spec in wanted]
+    return [data if data.spec.held_out else _sample(data, config.data_seed) for data in chosen]
+
+
+def require_sources(specs: Sequence[SetSpec]) -> None:
+    """Raise unless every source that is a path exists."""
     missing = [spec for spec in specs if not spec.held_out and _is_missing(spec.keys.source)]
     if missing:
         lines = [f"{spec.place / 'source'}: {spec.keys.source} does not exist." for spec in missing]
         raise UserError("\n".join([*lines, "Correct the path, or write dataset:part."]))
-    sets = [_read(spec) for spec in specs if not spec.held_out]
-    if any(spec.held_out for spec in specs):
-        sets = _hold_out(sets, config.holdout, config.data_seed)
-    return [data if data.spec.held_out else _sample(data, config.data_seed) for data in sets]
-
-
-def leaks(sets: Sequence[DataSet]) -> Iterator[str]:
-    """A sentence for each scored set that shares groups with a train set."""
-    trained = {data.spec.label: data.groups() for data in sets if data.spec.split == "train"}
-    for data in sets:
-        for label, groups in trained.items() if data.spec.split != "train" else ():
-            if shared := sum(record.group in groups for record in data.records):
-                yield (
-                    f"{shared:,} of the {len(data.records):,} examples of {data.spec.label} share "
-                    f"their context or document with {label}. Its scores will be too high."
-                )
 
 
 def _is_missing(source: str) -> bool:
@@ -104,32 +104,58 @@ def _read(spec: SetSpec) -> DataSet:
     return DataSet(spec, reader, records, download.sha256(path), len(records))
 
 
-def _hold_out(sets: list[DataSet], share: float, seed: int) -> list[DataSet]:
-    """A group held out of one train set leaves them all, so two sets on one corpus can't leak."""
-    train = [data for data in sets if data.spec.split == "train"]
+def _holdout_groups(train: list[DataSet], config: Config) -> set[str]:
     held: set[str] = set()
     for data in train:
-        groups = sorted(data.groups(), key=lambda group: _rank(seed, group))
+        groups = _shuffled_groups(data, str(config.data_seed))
         if len(groups) < 2:
             raise UserError(
                 f"{data.spec.place}: all its examples share one context or document, so none can "
                 "be held out. Add more, name a valid set, or pass --set data.holdout=0."
             )
-        held.update(groups[: min(max(1, round(share * len(groups))), len(groups) - 1)])
+        held.update(groups[: min(max(1, round(config.holdout * len(groups))), len(groups) - 1)])
+    return held
 
-    def part(data: DataSet, held_out: bool) -> DataSet:
-        records = [record for record in data.records if (record.group in held) == held_out]
+
+def _fold_groups(train: list[DataSet], config: Config) -> set[str]:
+    """Groups are dealt to the folds in turn. One that two sets share is dealt once."""
+    folds = config.folds or 1
+    fold_of: dict[str, int] = {}
+    for data in sorted(train, key=lambda data: data.spec.label):
+        groups = _shuffled_groups(data, f"{config.data_seed} folds")
+        if len(groups) < folds:
+            raise UserError(
+                f"{data.spec.place}: its {len(groups)} contexts or documents can't make {folds} "
+                "folds. Use fewer folds."
+            )
+        for group in groups:
+            fold_of.setdefault(group, len(fold_of) % folds + 1)
+    return {group for group, fold in fold_of.items() if fold == config.fold}
+
+
+def _held_out(sets: dict[str, DataSet], parts: list[SetSpec], held: set[str]) -> dict[str, DataSet]:
+    """The sets `parts`, and the train sets without them.
+
+    A group held out of one train set leaves them all, so two sets on one corpus can't leak.
+    """
+
+    def cut(data: DataSet, spec: SetSpec) -> DataSet:
+        records = [record for record in data.records if (record.group in held) == spec.held_out]
         if not records:
-            raise UserError(f"{data.spec.place}: the holdout takes all of it. Lower data.holdout.")
-        spec = replace(data.spec, split="valid", held_out=True) if held_out else data.spec
+            raise UserError(
+                f"{spec.place}: no example is left for {spec.label}. Lower data.holdout or folds."
+            )
         return replace(data, spec=spec, records=records, available=len(records))
 
-    others = [data for data in sets if data.spec.split != "train"]
-    return [part(data, held_out) for held_out in (False, True) for data in train] + others
+    train = [data.spec for data in sets.values() if data.spec.split == "train"]
+    return {spec.label: cut(sets[f"train.{spec.base_name}"], spec) for spec in train + parts}
 
 
-def _rank(seed: int, group: str) -> bytes:
-    return hashlib.sha256(f"{seed} {group}".encode(errors="surrogatepass")).digest()
+def _shuffled_groups(data: DataSet, seed: str) -> list[str]:
+    def rank(group: str) -> bytes:
+        return hashlib.sha256(f"{seed} {group}".encode(errors="surrogatepass")).digest()
+
+    return sorted(data.groups(), key=rank)
 
 
 def _sample(data: DataSet, seed: int) -> DataSet:

@@ -8,6 +8,10 @@ class UserError(ValueError):
     """A mistake the user can mend. The message names the place, the cause and the remedy."""
 
 
+class Failed(Exception):
+    """Work that ran to its end, though a part of it failed."""
+
+
 class Interrupted(KeyboardInterrupt):
     """Training stopped on a signal, after it saved a checkpoint."""
 

@@ -4,15 +4,19 @@ import logging
 from contextlib import nullcontext
 from pathlib import Path
 
+from pipeline.auditing import leaks
 from pipeline.chainer import Chain, blaming
 from pipeline.config.specs import Config
-from pipeline.datasets import leaks, load_sets
+from pipeline.datasets import DataSet, load_sets
 from pipeline.errors import UserError
 from pipeline.hardware import Hardware
 from pipeline.runs import starting
 from pipeline.runs.folder import Run
+from pipeline.runs.journal import Journal
+from pipeline.runs.recipe import scoring_recipe
+from pipeline.runs.results import Results, write_results
 from pipeline.runs.targets import default_run, trained_run
-from pipeline.scoring import Scores, score_sets
+from pipeline.scoring import Scores, examine, score_sets
 from pipeline.training.fitting import Fitter
 
 log = logging.getLogger(__name__)
@@ -26,6 +30,7 @@ def train(
         raise UserError("Choose one of resume and overwrite.")
     run = Run(run_dir) if run_dir else default_run(config)
     hardware = Hardware(config.train)
+    journal = Journal(config, run, hardware)
     hardware.on_main(run.require_no_strangers)
     with run.locked() if hardware.is_main else nullcontext():
         hardware.on_main(lambda: starting.admit(config, run, resume, overwrite))
@@ -37,21 +42,19 @@ def train(
             log.warning("%s", leak)
         machine = hardware.describe()
         work = hardware.on_main(lambda: starting.start(config, run, sets, resume, machine))
-        if work:
-            if not work.exists():
-                raise UserError(f"This node can't see {work.folder}. Train on a shared disk.")
-            log.info("Training in %s on %s, %s.", run.folder, machine["device"], hardware.precision)
-            origin = run if "continues" in work.manifest else None
-            facts = Fitter(Chain(config, hardware, None), sets, work, origin).fit()
-            hardware.on_main(lambda: starting.finish(run, work, **facts))
-            log.info("Saved the model in %s.", run.folder)
-        else:
-            log.info("The run in %s is already finished.", run.folder)
-        tests = [data for data in sets if data.spec.split == "test"]
-        scores = score_sets(Chain(config, hardware, run), tests)
-        if hardware.is_main:
-            _log_test_scores(run, scores)
-    return run, scores
+        if work and not work.exists():
+            raise UserError(f"This node can't see {work.folder}. Train on a shared disk.")
+        with journal:
+            if work:
+                device, precision = machine["device"], hardware.precision
+                log.info("Training in %s on %s, %s.", run.folder, device, precision)
+                origin = run if "continues" in work.manifest else None
+                facts = Fitter(Chain(config, hardware, None), sets, work, origin, journal).fit()
+                hardware.on_main(lambda: starting.finish(run, work, **facts))
+                log.info("Saved the model in %s.", run.folder)
+            else:
+                log.info("The run in %s is already finished.", run.folder)
+            return run, _test(Chain(config, hardware, run), run, sets, journal)
 
 
 def evaluate(config: Config, run: Run | None, predictions: Path | None = None) -> Scores:
@@ -65,7 +68,16 @@ def evaluate(config: Config, run: Run | None, predictions: Path | None = None) -
     sets = load_sets(config, "test")
     for data in sets:
         log.info("%s", data)
+        if run and data.spec.held_out and data.sha256 != _trained_on(run, data):
+            raise UserError(
+                f"{data.spec.keys.source} has changed since training, so its fold would hold "
+                "examples that were trained on. Restore the file, or pass --test FILE."
+            )
     return score_sets(Chain(config, Hardware(config.train), run), sets, predictions)
+
+
+def _trained_on(run: Run, data: DataSet) -> str:
+    return str(run.manifest["data"][data.spec.label]["sha256"])
 
 
 def _train_children(config: Config) -> None:
@@ -79,9 +91,13 @@ def _train_children(config: Config) -> None:
                     train(step.child, resume=True)
 
 
-def _log_test_scores(run: Run, scores: Scores) -> None:
-    """Once only: resuming a finished run scores it again, perhaps with other test settings."""
-    step = run.manifest.get("progress", {}).get("step", 0)
-    if not any((line["split"], line["step"]) == ("test", step) for line in run.logged()):
-        for name, values in scores.items():
-            run.log(split="test", set=name, step=step, **values)
+def _test(chain: Chain, run: Run, sets: list[DataSet], journal: Journal) -> Scores:
+    results = {data.spec.name: examine(chain, data) for data in sets if data.spec.split == "test"}
+    scores = {name: result.scores for name, result in results.items()}
+    if chain.hardware.is_main:
+        # Once only: resuming a finished run scores it again, perhaps with other test settings.
+        if ("test", run.steps) not in ((line["split"], line["step"]) for line in run.logged()):
+            for name, values in scores.items():
+                journal.log("test", run.steps, values, name)
+        write_results(run, Results(results, scoring_recipe(chain.config)))
+    return scores

@@ -1,32 +1,32 @@
 """Metrics over a set's columns."""
 
+import hashlib
 import logging
+import random
 from pathlib import Path
 
+from pipeline import bootstrap
 from pipeline.building import build
 from pipeline.chainer import Chain, Flow
 from pipeline.config import wiring
-from pipeline.config.specs import Config
-from pipeline.contracts import Score
+from pipeline.config.specs import Config, MetricSpec
+from pipeline.contracts import Columns, Marked, Score
 from pipeline.datasets import DataSet
+from pipeline.errors import UserError
+from pipeline.runs.results import Example, SetResult
 
 log = logging.getLogger(__name__)
 
+WORST_EXAMPLES = 20
+
 Scores = dict[str, dict[str, float]]
 """{set: {"examples": N, metric: value}}"""
+Measured = list[tuple[MetricSpec, Score]]
 
 
 def score(config: Config, data: DataSet, flow: Flow) -> dict[str, float]:
     """The number of examples in a set, and every metric that applies to it."""
-    scores: dict[str, float] = {"examples": len(data.records)}
-    for metric in wiring.metrics_for(config, data.spec):
-        by_position, by_name = wiring.metric_inputs(metric, data.spec)
-        optional = dict(zip(by_name, flow.columns(by_name), strict=True))
-        result = build(metric.part)(*flow.columns(by_position), **optional)
-        result = result if isinstance(result, Score) else Score(result)
-        scores[metric.label] = float(result.value)
-        scores |= {f"{metric.label}_{part}": float(value) for part, value in result.parts.items()}
-    return scores
+    return _numbers(data, _measure(config, data, flow))
 
 
 def score_sets(chain: Chain, sets: list[DataSet], predictions: Path | None = None) -> Scores:
@@ -36,12 +36,82 @@ def score_sets(chain: Chain, sets: list[DataSet], predictions: Path | None = Non
         flow = Flow(chain, data.columns())
         scores[data.spec.name] = score(chain.config, data, flow)
         if predictions:
-            names = [
-                n for n in chain.config.outputs if wiring.can_give(chain.config, data.spec, [n])
-            ]
-            outputs = dict(zip(names, flow.columns(names), strict=True))
+            outputs = _outputs(chain.config, data, flow)
             if chain.hardware.is_main:
                 # The suffix keeps the file from replacing a source of the same name.
                 stem = predictions / f"{data.spec.name}.predictions"
                 log.info("Wrote %s", data.reader.write_predictions(stem, data.records, outputs))
     return scores
+
+
+def examine(chain: Chain, data: DataSet) -> SetResult:
+    """A set's scores, with all that a report will show of it."""
+    flow = Flow(chain, data.columns())
+    measured = _measure(chain.config, data, flow)
+    groups = [record.group for record in data.records]
+    resamples = {}
+    for metric, result in measured:
+        try:
+            resamples[metric.label] = bootstrap.resampled(result, groups)
+        except UserError as error:
+            raise UserError(f"{metric.place}: {error}") from error
+    examples = ascii([data.sha256, [record.id for record in data.records], groups])
+    return SetResult(
+        scores=_numbers(data, measured),
+        higher_is_better={
+            name: metric.higher_is_better
+            for metric, result in measured
+            for name in _named(metric, result)
+        },
+        identity=hashlib.sha256(examples.encode()).hexdigest(),
+        groups=len(set(groups)),
+        resamples={label: values for label, values in resamples.items() if values},
+        worst=_worst(chain.config, data, flow, *measured[0]) if measured else [],
+    )
+
+
+def _measure(config: Config, data: DataSet, flow: Flow) -> Measured:
+    measured = []
+    for metric in wiring.metrics_for(config, data.spec):
+        by_name = wiring.optional_columns(metric.part, "__call__", metric.keys.inputs, data.spec)
+        optional = dict(zip(by_name, flow.columns(by_name), strict=True))
+        result = build(metric.part)(*flow.columns(metric.keys.inputs), **optional)
+        measured.append((metric, result if isinstance(result, Score) else Score(result)))
+    return measured
+
+
+def _numbers(data: DataSet, measured: Measured) -> dict[str, float]:
+    numbers: dict[str, float] = {"examples": len(data.records)}
+    for metric, result in measured:
+        numbers |= _named(metric, result)
+    return numbers
+
+
+def _named(metric: MetricSpec, result: Score) -> dict[str, float]:
+    parts = {f"{metric.label}_{part}": float(value) for part, value in result.parts.items()}
+    return {metric.label: float(result.value)} | parts
+
+
+def _outputs(config: Config, data: DataSet, flow: Flow) -> Columns:
+    names = [name for name in config.outputs if wiring.can_give(config, data.spec, [name])]
+    return dict(zip(names, flow.columns(names), strict=True))
+
+
+def _worst(
+    config: Config, data: DataSet, flow: Flow, metric: MetricSpec, result: Score
+) -> list[Example]:
+    """The examples that score lowest, but none that is as good as the set's best."""
+    if result.formula or not len(result.items):
+        return []
+    merits = [item if metric.higher_is_better else -item for item in result.items]
+    best = max(merits)
+    all_fail = metric.higher_is_better and best <= 0
+    rows = [row for row, merit in enumerate(merits) if merit < best or all_fail]
+    random.Random(0).shuffle(rows)  # many tie, and those that open a file share one topic
+    outputs, examples = _outputs(config, data, flow), []
+    for row in sorted(rows, key=merits.__getitem__)[:WORST_EXAMPLES]:
+        record = data.records[row]
+        shown = data.reader.show(record, {name: column[row] for name, column in outputs.items()})
+        fields = {k: v if isinstance(v, Marked) else Marked(str(v)) for k, v in shown.items()}
+        examples.append(Example(record.id, float(result.items[row]), fields))
+    return examples

@@ -2,5 +2,6 @@
 
 COMPONENTS = {
     "transformer": "transformer:Transformer",
+    "filtered_encoder": "filtering:FilteredEncoder",
     "span_head": "span_head:SpanHead",
 }

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
+import torch
 import transformers
 from safetensors import SafetensorError
 
@@ -44,6 +45,18 @@ def locate(name: str, with_weights: bool = True) -> Source:
     if with_weights and not _holds(source.folder, *_WEIGHTS):
         raise UserError(f"{name} holds no PyTorch weights. Name another encoder.")
     return source
+
+
+def parameter_count(source: Source) -> int:
+    """The encoder's weights without any head, counted from its config."""
+    with loading(source), torch.device("meta"):
+        config = transformers.AutoConfig.from_pretrained(source.folder)
+        return int(transformers.AutoModel.from_config(config).num_parameters())
+
+
+def saved_size(name: str) -> int:
+    """The bytes of an encoder in a run, without fetching its weights."""
+    return 4 * parameter_count(locate(name, with_weights=False))
 
 
 @contextmanager

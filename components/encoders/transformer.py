@@ -1,6 +1,6 @@
 """A pretrained transformer as a Featurizer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from components.encoders.attention import packed_attention
 from components.encoders.dropout import use_cheap_dropout
-from components.encoders.sources import loading, locate, quietly
+from components.encoders.sources import loading, locate, quietly, saved_size
 from components.encoders.tokenizer import Encoding, Tokenizer
 from pipeline.contracts import Pretrained
 from pipeline.contracts.neural import Featurizer
@@ -57,6 +57,11 @@ class Transformer(Featurizer):
         self._first_position = 0 if reserved is None else reserved + 1
         self.max_length = getattr(config, "max_position_embeddings", 512) - self._first_position
         self._has_token_types = getattr(config, "type_vocab_size", 0) > 1
+
+    @staticmethod
+    def saved_bytes(settings: Mapping[str, Any]) -> int:
+        """The encoder's weights."""
+        return saved_size(settings["name"])
 
     def encode(self, texts: Sequence[str]) -> list[Encoding]:
         """Single texts as inputs for `forward`. A text is never cut: one too long fails there."""

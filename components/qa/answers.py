@@ -39,6 +39,11 @@ def locate(context: str, text: str, start: int | None) -> Answer:
     return Answer(text, None)
 
 
+def splits_a_word(context: str, edge: int) -> bool:
+    """Whether the place `edge` lies between two letters of one word."""
+    return bool(re.fullmatch(_LETTER * 2, context[max(0, edge - 1) : edge + 1]))
+
+
 def trimmed(context: str, start: int, end: int) -> tuple[int, int]:
     """The span without whitespace at its ends."""
     text = context[start:end]

@@ -1,6 +1,6 @@
 """The Model that reads windows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from random import Random
@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from components.encoders.sources import saved_size
 from components.encoders.span_head import Logits, SpanHead
 from components.encoders.transformer import Rate, Transformer
 from components.qa.answers import Answer
@@ -57,6 +58,11 @@ class BertReader(Model):
         self.head = SpanHead()
         self.head.projection = self.encoder.network.qa_outputs
         self.pretrained = not self.encoder.untrained
+
+    @staticmethod
+    def saved_bytes(settings: Mapping[str, Any]) -> int:
+        """The encoder's weights."""
+        return saved_size(settings["encoder"])
 
     def instances(self, windows: Windows, answers: list[Answer], rng: Random) -> list[Window]:
         """Every window, labelled by the first answer that one of them holds."""

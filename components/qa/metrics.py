@@ -105,4 +105,6 @@ def _summary(answers: Golds, items: list[float]) -> Score:
     for golds, item in zip(answers, items, strict=True):
         parts["answerable" if golds else "unanswerable"].append(item)
     means = {name: 100 * fmean(scores) for name, scores in parts.items() if scores}
-    return Score(100 * fmean(items), means if parts["unanswerable"] else {})
+    return Score(
+        100 * fmean(items), means if parts["unanswerable"] else {}, [100 * item for item in items]
+    )

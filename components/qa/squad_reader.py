@@ -1,17 +1,21 @@
 """The reader for extractive QA data."""
 
+import hashlib
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+from components.qa import audit
 from components.qa.answers import is_at, locate
 from components.text.squad import read_questions
-from pipeline.contracts import Columns, Reader, Record, to_json
+from pipeline.contracts import Columns, Finding, Marked, Reader, Record, to_json
 
 log = logging.getLogger(__name__)
 
 REPAIRED = "answer offset repaired"
 NOT_FOUND = "answer not in its context"
+NO_ANSWER = "(no answer)"
 
 
 class SquadReader(Reader):
@@ -31,9 +35,11 @@ class SquadReader(Reader):
 
     def read(self, path: Path) -> Iterator[Record]:
         """One record per question. `answers` is empty if the question is unanswerable."""
-        contexts: dict[str, str] = {}
+        contexts: dict[str, tuple[str, str]] = {}
         for entry in read_questions(path):
-            context = contexts.setdefault(entry.context, entry.context)  # flat files repeat it
+            if entry.context not in contexts:  # flat files repeat it, and one copy is enough
+                contexts[entry.context] = entry.context, _group(entry.context)
+            context, group = contexts[entry.context]
             answers = [locate(context, text, start) for text, start in entry.answers]
             notes = [
                 REPAIRED if answer.span else NOT_FOUND
@@ -41,7 +47,26 @@ class SquadReader(Reader):
                 if not (answer.span and is_at(context, *claimed))
             ]
             values = (context, entry.question, answers, self.language)
-            yield Record(entry.id, context, dict(zip(self.columns, values, strict=True)), notes)
+            yield Record(entry.id, group, dict(zip(self.columns, values, strict=True)), notes)
+
+    def audit(self, records: Sequence[Record]) -> Iterator[Finding]:
+        """Duplicates, yes/no questions and the like."""
+        return audit.findings(records)
+
+    def show(self, record: Record, outputs: Mapping[str, Any]) -> Mapping[str, str | Marked]:
+        """The gold and the predicted spans, marked in the context."""
+        if not isinstance(answer := outputs.get("answer"), str):
+            return super().show(record, outputs)
+        context, golds = record.values["context"], record.values["answers"]
+        predicted = locate(context, answer, outputs.get("start")).span
+        spans = [gold.span for gold in golds if gold.span]
+        confidence = f"  (score {outputs['score']:.2f})" if answer and "score" in outputs else ""
+        return {
+            "question": record.values["question"],
+            "gold": "\n".join(dict.fromkeys(gold.text for gold in golds)) or NO_ANSWER,
+            "predicted": (answer or NO_ANSWER) + confidence,
+            "context": Marked(context, spans, [predicted] if predicted else []),
+        }
 
     def write_predictions(self, stem: Path, records: Sequence[Record], outputs: Columns) -> Path:
         """The official scripts' format, `{id: answer}`, from the output `answer`."""
@@ -54,3 +79,9 @@ class SquadReader(Reader):
         path = stem.with_name(f"{stem.name}.json")
         path.write_text(to_json(dict(zip(ids, outputs["answer"], strict=True))), encoding="utf-8")
         return path
+
+
+def _group(context: str) -> str:
+    """Copies of a context that differ in case or spacing are one group."""
+    bare = "".join(context.casefold().replace("\ufeff", "").split())
+    return hashlib.sha256(bare.encode(errors="surrogatepass")).hexdigest()[:24]

@@ -10,7 +10,8 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from components.encoders.sources import locate
 from components.encoders.tokenizer import Encoding, Ints, PairLayout, Tokenizer, Tokens
-from pipeline.contracts import Pretrained, Transform
+from components.qa.answers import Answer
+from pipeline.contracts import Finding, Pretrained, Transform
 
 _LEAST_ADVANCE = 8  # special tokens, a question and one new context token
 
@@ -107,6 +108,36 @@ class QaWindows(Transform):
             self._cut(contexts[text], questions[asked.strip()].ids, is_blank=not text.strip())
             for text, asked in zip(context, question, strict=True)
         ]
+
+    def audit(
+        self, context: list[str], question: list[str], answers: list[list[Answer]] | None = None
+    ) -> Iterator[Finding]:
+        """Lengths against the window."""
+        windows = self(context, question)
+        lengths = [len(each.context.ids) for each in windows]
+        yield Finding(
+            f"context tokens: median {np.median(lengths):,.0f}, most {max(lengths):,}; "
+            f"{sum(map(len, windows)):,} windows"
+        )
+        yield Finding("needs several windows", [r for r, w in enumerate(windows) if len(w) > 1])
+        asked = self._tokenizer.tokenize(text.strip() for text in question)
+        yield Finding(
+            f"question cut to {self._question_length} tokens",
+            [
+                r
+                for r, q in enumerate(question)
+                if len(asked[q.strip()].ids) > self._question_length
+            ],
+        )
+        spans = [[answer.span for answer in golds if answer.span] for golds in answers or ()]
+        yield Finding(
+            "no window holds a whole answer",
+            [
+                r
+                for r, of in enumerate(spans)
+                if of and not any(any(windows[r].labels(s)) for s in of)
+            ],
+        )
 
     def save(self, folder: Path) -> None:
         """Write the tokenizer."""

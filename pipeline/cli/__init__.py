@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 
 from pipeline.cli.arguments import parser
-from pipeline.errors import Interrupted, UserError
+from pipeline.errors import Failed, Interrupted, UserError
 from pipeline.progress import is_main_process, say
 
 
@@ -34,6 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (UserError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2
+    except Failed as failure:
+        print(f"Error: {failure}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt as stop:
         print(f"\nStopped. {stop}", file=sys.stderr)
         return 128 + (stop.signal_number if isinstance(stop, Interrupted) else signal.SIGINT)

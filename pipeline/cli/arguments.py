@@ -47,9 +47,13 @@ def parser() -> argparse.ArgumentParser:
 
     download = verb("download", "downloads:download_data", "fetch data sets into the cache")
     download.add_argument(
-        "names", nargs="*", metavar="CONFIG|NAME", help="a config, a data set, or dataset:part"
+        "names",
+        nargs="*",
+        metavar="CONFIG|NAME",
+        help="a config or sweep, a data set, dataset:part",
     )
     download.add_argument("--list", action="store_true", help="show the catalogue and licences")
+    download.add_argument("--ray", metavar="ADDRESS", help="also put them on this cluster's nodes")
 
     check = verb("check", "inspection:check", "validate a config and show its wiring")
     check.add_argument("target", metavar="CONFIG", help=_CONFIG)
@@ -58,13 +62,38 @@ def parser() -> argparse.ArgumentParser:
     components = verb("components", "inspection:components", "list components, or describe one")
     components.add_argument("name", nargs="?", metavar="NAME")
 
+    sweep = verb("sweep", "sweep:sweep", "train every trial of a study, and report on it")
+    sweep.add_argument("file", metavar="FILE", help="a sweep file, or the name of a shipped one")
+    sweep.add_argument("--run-dir", type=Path, metavar="DIR", help="default: runs/<sweep name>")
+    sweep.add_argument("--dry-run", action="store_true", help="check and list the trials only")
+    sweep.add_argument(
+        "--overwrite", action="store_true", help="train anew the trials whose settings changed"
+    )
+    sweep.add_argument("--ray", metavar="ADDRESS", help="run the trials on this Ray cluster")
+    sweep.add_argument("--cpus", type=float, metavar="N", help="with --ray: CPUs for each trial")
+    sweep.add_argument("--gpus", type=float, metavar="N", help="with --ray: 0, a share, or 1")
+
+    report = verb("report", "report:report", "write the page, tables and plots of a run or sweep")
+    report.add_argument("folder", type=Path, metavar="RUN_OR_SWEEP", help="its folder")
+    report.add_argument("--against", type=Path, metavar="RUN", help="add a paired test to a run's")
+    report.add_argument("--output", type=Path, metavar="DIR", help="default: that folder")
+    layout = report.add_argument_group("for a sweep, in place of its file's `report`")
+    for option, meaning in (
+        ("rows", "swept keys, `set`, `seed` or `fold`"),
+        ("columns", "likewise"),
+        ("metrics", "the metrics to show"),
+        ("sets", "the test sets to show"),
+    ):
+        layout.add_argument(f"--{option}", action="append", metavar="A,B", help=meaning)
+    layout.add_argument("--x", metavar="KEY", help="the swept key that the plots run along")
+
     for command in (train, evaluate):
         command.add_argument("--json", action="store_true", help="print the scores as JSON")
-    for command in (train, evaluate, download, check):
+    for command in (train, evaluate, download, check, sweep):
         command.add_argument(
             "--mirror", metavar="URL_OR_DIR", help="fetch <dataset>/<file name> from here"
         )
-    for command in (train, evaluate, predict, download, check):
+    for command in (train, evaluate, predict, download, check, sweep):
         _add_overrides(command)
     return root
 

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import TextIO
 
 import download
-from pipeline.cli.options import overrides
+from pipeline.cli.options import cluster, overrides
 from pipeline.config.extending import shipped_configs
 from pipeline.config.loading import load_config
 from pipeline.config.specs import Config
 from pipeline.errors import UserError
+from pipeline.runs.recipe import named_sources
+from pipeline.studies.sweep_file import is_sweep, load_sweep, shipped_sweeps
 
 
 def download_data(arguments: Namespace, results: TextIO) -> None:
@@ -31,22 +33,28 @@ def download_data(arguments: Namespace, results: TextIO) -> None:
                 print(download.fetch(part), file=results)
         except download.DownloadError as error:
             failures[part.url] = str(error)
+    if arguments.ray:
+        with cluster().connected(arguments.ray):
+            cluster().distribute(part for part in parts if part.url not in failures)
     if failures:
         raise UserError("\n".join(failures.values()))
 
 
 def _parts(name: str, arguments: Namespace) -> list[download.Part]:
     dataset, _, prefix = name.partition(":")
-    is_config = Path(name).exists() or Path(name).stem in shipped_configs() or Path(name).suffix
-    if download.is_reference(name) or name in download.catalogue() or not is_config:
+    path = Path(name)
+    is_file = path.exists() or path.suffix or name in (*shipped_configs(), *shipped_sweeps())
+    if download.is_reference(name) or name in download.catalogue() or not is_file:
         return download.dataset(dataset).select(prefix)
-    return list(_config_parts(load_config(name, overrides(arguments))))
+    if is_sweep(name):
+        configs = [trial.config for trial in load_sweep(name, overrides(arguments)).trials]
+    else:
+        configs = [load_config(name, overrides(arguments))]
+    return [part for config in configs for part in _config_parts(config)]
 
 
 def _config_parts(config: Config) -> Iterator[download.Part]:
-    for spec in config.sets():
-        if download.is_reference(spec.keys.source):
-            yield download.find(spec.keys.source)
+    yield from map(download.find, filter(download.is_reference, named_sources(config)))
     for step in config.steps:
         if step.child:
             yield from _config_parts(step.child)

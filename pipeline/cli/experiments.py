@@ -8,11 +8,11 @@ from typing import TextIO
 
 from pipeline import experiment
 from pipeline.cli.options import overrides
-from pipeline.cli.tables import table
 from pipeline.config.loading import load_config
 from pipeline.progress import is_main_process
 from pipeline.runs.folder import newest_run
 from pipeline.runs.targets import open_target
+from pipeline.tables import number, table
 
 log = logging.getLogger(__name__)
 
@@ -47,15 +47,5 @@ def _print_scores(
         print(json.dumps(scores), file=results)
     elif scores:
         names = list(dict.fromkeys(name for values in scores.values() for name in values))
-        rows = [[name, *(_cell(values.get(name)) for values in scores.values())] for name in names]
-        print(table([["test set", *scores], *rows], right_aligned=True), file=results)
-
-
-def _cell(value: float | None) -> str:
-    if value is None:
-        return "-"
-    return (
-        str(value)
-        if isinstance(value, int)
-        else f"{value:.{2 if abs(value) >= 1 or not value else 4}f}"
-    )
+        rows = [[name, *(number(values.get(name)) for values in scores.values())] for name in names]
+        print(table([["test set", *scores], *rows], left_aligned=1), file=results)

@@ -4,19 +4,19 @@ import inspect
 import json
 import typing
 from argparse import Namespace
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, TextIO
 
 import registry
+from pipeline.auditing import audit
 from pipeline.cli.options import overrides
-from pipeline.cli.tables import table
 from pipeline.config import wiring
 from pipeline.config.loading import load_config
 from pipeline.config.signatures import REQUIRED, alternatives, kind_of, parameters, ports
 from pipeline.config.specs import Config, SetSpec
-from pipeline.datasets import leaks, load_sets
+from pipeline.datasets import load_sets
 from pipeline.errors import UserError, choices
+from pipeline.tables import table
 
 
 def check(arguments: Namespace, results: TextIO) -> None:
@@ -24,15 +24,7 @@ def check(arguments: Namespace, results: TextIO) -> None:
     config = load_config(arguments.target, overrides(arguments))
     print(f"{config.name}: the config is valid.", *_wiring(config), sep="\n\n", file=results)
     if arguments.data:
-        sets = load_sets(config)
-        print(file=results)
-        for data in sets:
-            ids = Counter(record.id for record in data.records)
-            repeated = sum(count - 1 for count in ids.values())
-            print(
-                data, *([f"repeated id: {repeated:,}"] if repeated else ()), sep="; ", file=results
-            )
-        print("\n".join(leaks(sets)) or "No scored set shares a group with training.", file=results)
+        print("", *audit(config, load_sets(config)), sep="\n", file=results)
 
 
 def components(arguments: Namespace, results: TextIO) -> None:
@@ -65,7 +57,7 @@ def _wiring(config: Config) -> Iterator[str]:
 
 
 def _source(spec: SetSpec) -> str:
-    return f"held out of train.{spec.name}" if spec.held_out else spec.keys.source
+    return f"held out of train.{spec.base_name}" if spec.held_out else spec.keys.source
 
 
 def _use(config: Config, spec: SetSpec) -> str:

@@ -1,6 +1,8 @@
 """The options that several verbs share."""
 
+import importlib.util
 from argparse import Namespace
+from types import ModuleType
 
 from pipeline.config.overrides import Overrides
 from pipeline.config.parsing import parse_value
@@ -17,3 +19,10 @@ def overrides(arguments: Namespace) -> Overrides:
             raise UserError(f"--set {option}: write KEY=VALUE. The value null removes a key.")
         settings[key] = parse_value(value)
     return Overrides(settings, {split: getattr(arguments, split) for split in SPLITS})
+
+
+def cluster() -> ModuleType:
+    """The module behind `--ray`, which needs an extra."""
+    if not importlib.util.find_spec("ray"):
+        raise UserError('--ray needs Ray. In the project\'s folder, run: pip install ".[ray]"')
+    return importlib.import_module("pipeline.studies.cluster")

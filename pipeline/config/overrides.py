@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pipeline.config.own_files import bring_files
+from pipeline.config.own_files import bring_files, sort_options
 from pipeline.config.sections import CHAINER_KEYS, SPLITS
 from pipeline.config.tree import Origin, Problems, Text, Tree, put, stamped, step_id
 from pipeline.errors import UserError, choices
@@ -16,32 +16,53 @@ _OPTIONAL_MAPS = {("data",), ("train",), *(("data", split) for split in SPLITS)}
 
 @dataclass(frozen=True)
 class Overrides:
-    """`settings` maps `--set` keys to values; `files` maps a split to its `[NAME=]PATH` options."""
+    """Changes to a config.
+
+    Attributes:
+        settings: Values by their `--set` key.
+        files: A split's `[NAME=]PATH` options.
+        defaults: As `settings`, but applied first, as if the config had them.
+    """
 
     settings: Mapping[str, Any] = field(default_factory=dict)
     files: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    defaults: Mapping[str, Any] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
-        return bool(self.settings) or any(self.files.values())
+        return bool(self.settings or self.defaults) or any(self.files.values())
+
+    def changed_keys(self) -> list[str]:
+        """The `--set` keys that `settings` and named files change."""
+        named = [
+            f"data.{split}.{name}.source"
+            for split, options in self.files.items()
+            for name in sort_options(options)[0]
+        ]
+        return [*self.settings, *named]
 
     def variable_names(self) -> list[str]:
         """The variables that `settings` changes."""
-        names = (key.removeprefix("variables.") for key in self.settings)
+        names = (key.removeprefix("variables.") for key in (*self.defaults, *self.settings))
         return [name for name in names if "." not in name and name not in _SECTIONS]
 
     def apply(self, tree: Tree, problems: Problems) -> None:
         """Change `tree`. Files come first, so that `--set` can reach the sets they make."""
+        _set_all(tree, self.defaults, problems)
         if any(self.files.values()):
             try:
                 bring_files(tree, self.files)
             except UserError as error:
                 problems.append(str(error))
-        origin = Origin("--set", Path.cwd())
-        for key, value in self.settings.items():
-            try:
-                _set(tree, [Text(part, origin) for part in key.split(".")], stamped(value, origin))
-            except UserError as error:
-                problems.add(f"--set: {key}", str(error))
+        _set_all(tree, self.settings, problems)
+
+
+def _set_all(tree: Tree, settings: Mapping[str, Any], problems: Problems) -> None:
+    for key, value in settings.items():
+        origin = key.origin if isinstance(key, Text) else Origin("--set", Path.cwd())
+        try:
+            _set(tree, [Text(part, origin) for part in key.split(".")], stamped(value, origin))
+        except UserError as error:
+            problems.add(f"{origin.label}: {key}", str(error))
 
 
 def _set(tree: Tree, keys: list[Text], value: Any) -> None:

@@ -19,14 +19,14 @@ def bring_files(tree: Tree, files: Mapping[str, Sequence[str]]) -> None:
     before = {split: _sets(data, split) for split in SPLITS}
     for split in SPLITS:
         origin = Origin(f"--{split}", Path.cwd())
-        named, bare = _sort_options(files.get(split, ()))
+        named, bare = sort_options(files.get(split, ()))
         if bare:
             reader = _shared_reader(before, split)
             kept = {name: entry for name, entry in before[split].items() if name in named}
             data[split] = kept
             if split == "train":  # the config's other sets would need a download
                 for other in ("valid", "test"):
-                    wanted = _sort_options(files.get(other, ()))[0]
+                    wanted = sort_options(files.get(other, ()))[0]
                     data[other] = {n: entry for n, entry in before[other].items() if n in wanted}
             for path in bare:
                 name = Text(_stem(path), origin)
@@ -66,7 +66,8 @@ def _sets(data: Tree, split: str) -> dict[str, Tree]:
     return {name: entry for name, entry in entries if isinstance(entry, dict)}
 
 
-def _sort_options(options: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+def sort_options(options: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """The paths given as NAME=PATH, by name, and the bare ones."""
     named: dict[str, str] = {}
     bare = []
     for option in options:

@@ -33,7 +33,9 @@ class DataSection:
 
     Args:
         holdout: With no `valid`, the share of each train set's groups that is held out.
-        seed: Seeds the holdout and the samples, apart from `train.seed`.
+        seed: Seeds the holdout, the folds and the samples, apart from `train.seed`.
+        folds: For cross-validation, the number of parts that each train set's groups fall into.
+        fold: Which of those parts, from 1, is tested on and not trained on.
     """
 
     train: dict[str, Any] | None = None
@@ -41,6 +43,8 @@ class DataSection:
     test: dict[str, Any] | None = None
     holdout: Annotated[float, Field(ge=0, lt=1)] = 0.02
     seed: NonNegativeInt = 0
+    folds: Annotated[int, Field(ge=2)] | None = None
+    fold: PositiveInt | None = None
 
 
 @dataclass(frozen=True)
@@ -105,4 +109,5 @@ class TrainSettings:
     checkpoint_every: PositiveInt | None = None
     seed: NonNegativeInt = 0
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    trackers: Names = ()
     metrics: Sequence[dict[str, Any]] = ()

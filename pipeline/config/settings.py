@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import jsonschema
 import pydantic
 
+import download
 import registry
 from pipeline.config.sections import Names
 from pipeline.config.signatures import (
@@ -115,10 +116,15 @@ class SettingsChecker:
     def _setting(self, parameter: Parameter, value: Any, place: Place) -> Any:
         if value is not None and mentions(parameter.annotation, is_component):
             return self._nested(parameter.annotation, value, place)
+        if parameter.is_pretrained and isinstance(value, dict):
+            return self.component(value, place, ["derivation"])
         if not self._is_usable(parameter, value, place):
             return parameter.default
         try:
             return parameter.adapter.validate_python(_with_paths(parameter.annotation, value))
+        except download.DownloadError as error:
+            self.problems.add(place, str(error))
+            return parameter.default
         except pydantic.ValidationError as error:  # a rule that JSON Schema can't express
             self.problems.add(place, f"{error.errors()[0]['msg']}.")
             return parameter.default
@@ -154,13 +160,16 @@ def _at(place: Place, given: Tree, key: str) -> Place:
 
 
 def _with_paths(annotation: Any, value: Any) -> Any:
-    """`value` without origins, its paths made absolute."""
+    """`value` without origins, its paths made absolute. A `dataset:part` is checked, and stays."""
     if inner := item_type(annotation, value):
         if isinstance(value, list):
             return [_with_paths(inner, item) for item in value]
         return {str(key): _with_paths(inner, item) for key, item in value.items()}
     if isinstance(value, str):
         options = alternatives(annotation)
+        if Path in options and download.is_reference(value):
+            download.find(value)
+            return str(value)
         if Path in options or (Pretrained in options and not _is_hub_name(value)):
             return str(resolve_path(value))
     return plain(value)

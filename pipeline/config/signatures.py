@@ -67,7 +67,7 @@ class Ports:
 
 
 def kind_of(factory: Factory) -> str:
-    """`reader`, `transform`, `estimator`, `model`, `metric`, `featurizer` or `head`."""
+    """`reader`, `model` and so on. What derives from no kind is a `transform`."""
     return factory.kind if is_component(factory) else "transform"
 
 

@@ -12,6 +12,8 @@ from pipeline.config.signatures import kind_of
 from pipeline.config.tree import Place, Tree
 from registry import Factory
 
+FOLD_SUFFIX = "-fold"
+
 
 @dataclass(frozen=True)
 class Ref:
@@ -35,7 +37,7 @@ class Part:
 
 @dataclass(frozen=True)
 class SetSpec:
-    """A named set. A held-out set has the name and source of its train set."""
+    """A named set. One that is `held_out`, a holdout or a fold, is part of a train set."""
 
     split: str
     name: str
@@ -48,6 +50,12 @@ class SetSpec:
     def label(self) -> str:
         """`split.name`, which is unique."""
         return f"{self.split}.{self.name}"
+
+    @property
+    def base_name(self) -> str:
+        """Its name, or for a fold that of its train set."""
+        is_fold = self.held_out and self.split == "test"
+        return self.name.removesuffix(FOLD_SUFFIX) if is_fold else self.name
 
     @property
     def columns(self) -> list[str]:
@@ -85,6 +93,11 @@ class MetricSpec:
     part: Part
     place: Place
 
+    @property
+    def higher_is_better(self) -> bool:
+        """Which way the metric points."""
+        return getattr(self.part.factory, "higher_is_better", True)
+
 
 @dataclass(frozen=True)
 class Config:
@@ -97,6 +110,8 @@ class Config:
     declared_sets: list[SetSpec]
     holdout: float
     data_seed: int
+    folds: int | None
+    fold: int | None
     inputs: Sequence[str]
     targets: Sequence[str]
     outputs: Sequence[str]
@@ -107,9 +122,14 @@ class Config:
     def sets(self, *splits: str) -> list[SetSpec]:
         """The sets in use, held-out ones included, of the given splits or of all."""
         sets = [spec for spec in self.declared_sets if spec.keys.fraction > 0]
+        train = [spec for spec in sets if spec.split == "train"]
         if self.holdout and not any(spec.split == "valid" for spec in sets):
-            train = [spec for spec in sets if spec.split == "train"]
             sets += [replace(spec, split="valid", held_out=True) for spec in train]
+        for spec in train if self.fold else ():
+            if not self.targets or set(self.targets) & set(spec.columns):  # not a raw corpus
+                sets.append(
+                    replace(spec, split="test", name=spec.name + FOLD_SUFFIX, held_out=True)
+                )
         return [spec for split in splits or SPLITS for spec in sets if spec.split == split]
 
     @property
@@ -120,10 +140,11 @@ class Config:
     def dump(self) -> Tree:
         """The config as JSON values, with nothing left to resolve."""
         data: Tree = {"holdout": self.holdout, "seed": self.data_seed}
+        data |= {"folds": self.folds, "fold": self.fold} if self.fold else {}
         for spec in self.declared_sets:
-            data.setdefault(spec.split, {})[spec.name] = _dump(spec.reader) | _keys(spec.keys)
+            data.setdefault(spec.split, {})[spec.name] = dump_value(spec.reader) | _keys(spec.keys)
         metrics = [
-            {"name": metric.part.name} | _keys(metric.keys) | _dump(metric.part.settings)
+            {"name": metric.part.name} | _keys(metric.keys) | dump_value(metric.part.settings)
             for metric in self.metrics
         ]
         return {
@@ -142,24 +163,25 @@ class Config:
 
 def dump_step(step: Step) -> Tree:
     """A step as JSON values."""
-    component = _dump(step.part) if step.part and not step.keys.ref else {}
+    component = dump_value(step.part) if step.part and not step.keys.ref else {}
     return {"id": step.id} | component | _keys(step.keys)
 
 
 def _keys(section: Any) -> Tree:
-    values = _dump(asdict(section))
+    values = dump_value(asdict(section))
     return {key.removesuffix("_"): value for key, value in values.items() if value != []}
 
 
-def _dump(value: Any) -> Any:
+def dump_value(value: Any) -> Any:
+    """A component or a setting as JSON values."""
     if isinstance(value, Part):
-        return {"class_name": value.name} | _dump(value.settings)
+        return {"class_name": value.name} | dump_value(value.settings)
     if isinstance(value, Ref):
         return {"ref": value.step}
     if isinstance(value, dict):
-        return {str(key): _dump(item) for key, item in value.items() if item is not None}
+        return {str(key): dump_value(item) for key, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
-        return [_dump(item) for item in value]
+        return [dump_value(item) for item in value]
     return to_jsonable_python(value)
 
 

@@ -67,7 +67,7 @@ class Problems(list[str]):
 
 
 def stamped(value: Any, origin: Origin) -> Any:
-    """A copy of `value` with every string a Text. Refuses runaway nesting and aliases."""
+    """A copy of `value` with every bare string a Text. Refuses runaway nesting and aliases."""
     count = 0
 
     def copy(item: Any, depth: int) -> Any:
@@ -82,7 +82,8 @@ def stamped(value: Any, origin: Origin) -> Any:
             return {Text(str(key), origin): copy(inner, depth + 1) for key, inner in item.items()}
         if isinstance(item, list | tuple):
             return [copy(inner, depth + 1) for inner in item]
-        return Text(str(item), origin) if isinstance(item, str | Path) else item
+        is_bare = isinstance(item, str | Path) and not isinstance(item, Text)
+        return Text(str(item), origin) if is_bare else item
 
     return copy(value, 0)
 

@@ -44,6 +44,8 @@ class Validator(SettingsChecker):
     ) -> Config | None:
         """The config; None if the chainer is too broken to go on."""
         data = self.section(DataSection, top.data or {}, place / "data") or DataSection()
+        if (data.folds or data.fold) and not 0 < (data.fold or 0) <= (data.folds or 0):
+            self.problems.add(place / "data", "give both `folds` and `fold`, from 1 to `folds`.")
         sets = [
             self._set(split, set_name, given, place / "data" / split / set_name)
             for split in SPLITS
@@ -69,6 +71,8 @@ class Validator(SettingsChecker):
             declared_sets=[spec for spec in sets if spec],
             holdout=data.holdout,
             data_seed=data.seed,
+            folds=data.folds,
+            fold=data.fold,
             inputs=plain(chainer.in_),
             targets=plain(chainer.in_y),
             outputs=plain(chainer.out),

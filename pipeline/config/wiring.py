@@ -1,12 +1,13 @@
 """Which step makes which column, and which sets each step and metric works on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 from types import NoneType
 
 from pipeline.config.sections import SPLITS
 from pipeline.config.signatures import alternatives, ports
-from pipeline.config.specs import Config, MetricSpec, SetSpec, Step
+from pipeline.config.specs import Config, MetricSpec, Part, SetSpec, Step
 
 
 @dataclass
@@ -36,7 +37,8 @@ def is_named(spec: SetSpec, name: str, default_split: str | None = None) -> bool
     """Whether `name` (a split, `split.set`, or a set of `default_split` or of any) means `spec`."""
     if name in SPLITS:
         return name == spec.split
-    return name == spec.label or (name == spec.name and default_split in (None, spec.split))
+    is_its_name = name in (spec.name, spec.base_name)
+    return name == spec.label or (is_its_name and default_split in (None, spec.split))
 
 
 def learning_sets(config: Config, step: Step) -> list[SetSpec]:
@@ -77,11 +79,11 @@ def metrics_for(config: Config, spec: SetSpec) -> list[MetricSpec]:
     ]
 
 
-def metric_inputs(metric: MetricSpec, spec: SetSpec) -> tuple[Sequence[str], list[str]]:
-    """The columns a metric gets by position, and the optional ones it gets by name."""
-    signature = ports(metric.part.factory)
-    left_out = signature.inputs[len(metric.keys.inputs) :] if signature else ()
-    return metric.keys.inputs, [port.name for port in left_out if port.name in spec.columns]
+def optional_columns(part: Part, method: str, given: Sequence[str], spec: SetSpec) -> list[str]:
+    """The set's own columns that a method gets by name, after those `given` by position."""
+    signature = ports(part.factory, method)
+    left_out = signature.inputs[len(given) :] if signature else ()
+    return [port.name for port in left_out if port.name in spec.columns]
 
 
 def selection_sets(config: Config) -> list[SetSpec]:
@@ -93,6 +95,15 @@ def selection_sets(config: Config) -> list[SetSpec]:
         if any(is_named(spec, name) for name in names)
         and config.metrics[:1] == metrics_for(config, spec)[:1] != []
     ]
+
+
+def merit(config: Config, validation: Mapping[str, Mapping[str, float]]) -> float | None:
+    """The number that chooses a model, higher better, from the scores of the valid sets."""
+    if not (sets := selection_sets(config)):
+        return None
+    metric = config.metrics[0]
+    mean = fmean(validation[spec.name][metric.label] for spec in sets)
+    return mean if metric.higher_is_better else -mean
 
 
 def has_training(config: Config) -> bool:

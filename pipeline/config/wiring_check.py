@@ -150,6 +150,9 @@ def _scoring(config: Config, root: Place) -> Found:
         for label, count in Counter(metric.label for metric in metrics).items():
             if count > 1:
                 yield root / "train" / "metrics", f"two are called '{label}'. Give one an `id`."
+    for label, count in Counter(spec.label for spec in config.sets("test")).items():
+        if count > 1:
+            yield root / "data" / "folds", f"a fold would be named {label} too. Rename that set."
     place = root / "train" / "select_on"
     yield from _set_names(config, config.train.select_on, place, "valid")
     if config.train.select_on and not config.train.patience:

@@ -4,7 +4,7 @@ A component's constructor is its config schema, and its docstring its reference 
 """
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, NewType
@@ -13,7 +13,7 @@ Columns = dict[str, list[Any]]
 """Named lists with one entry per example."""
 
 Pretrained = NewType("Pretrained", str)
-"""A Hub name, a Hugging Face folder or an earlier run.
+"""A Hub name, a Hugging Face folder, an earlier run, or the folder that a Derivation made.
 
 A component with such a parameter saves what it loaded into its own folder. When a run is opened,
 the parameter is that folder, so the run needs no network.
@@ -29,6 +29,11 @@ class Component:
     def conflicts(settings: Mapping[str, Any]) -> Iterable[str]:
         """What is wrong with settings that are each valid alone. Asked before anything loads."""
         return ()
+
+    @staticmethod
+    def saved_bytes(settings: Mapping[str, Any]) -> int:
+        """About how much `save` will write, if the settings tell. A sweep plans its disk by it."""
+        return 0
 
     def provenance(self) -> dict[str, Any]:
         """Facts for the run's manifest, such as the revision of a pretrained model."""
@@ -46,6 +51,9 @@ class Transform(Component):
 
     Define `__call__(self, *columns)`. Return a list, or a tuple of lists for several outputs;
     with a NamedTuple a config can pick the outputs by name.
+
+    For `check --data` it may define `audit(self, *columns)`, which gives Findings. As with a
+    Metric, an optional argument gets the set's column of the same name.
     """
 
 
@@ -53,6 +61,16 @@ class Estimator(Transform):
     """A Transform that is fitted once. Define `fit(self, *fit_on_columns)`, `save` and `load`."""
 
     kind = "estimator"
+
+
+class Derivation(Component):
+    """Makes a pretrained model out of another. A config may give one for any `Pretrained`."""
+
+    kind = "derivation"
+
+    def write(self, folder: Path) -> dict[str, Any]:
+        """Write the model into an empty folder, and return facts about it for the manifest."""
+        raise NotImplementedError
 
 
 class Record(NamedTuple):
@@ -66,6 +84,22 @@ class Record(NamedTuple):
     group: str
     values: Mapping[str, Any]
     notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Marked:
+    """A text in a report, with spans of it marked. Each span is a start and an end."""
+
+    text: str
+    gold: Sequence[tuple[int, int]] = ()
+    predicted: Sequence[tuple[int, int]] = ()
+
+
+class Finding(NamedTuple):
+    """One line of `check --data`. With `rows`, it is shown only if some examples are in them."""
+
+    text: str
+    rows: Sequence[int] | None = None
 
 
 class Reader(Component):
@@ -89,13 +123,30 @@ class Reader(Component):
                 print(to_json({"id": record.id, **dict(zip(outputs, row, strict=True))}), file=file)
         return path
 
+    def show(self, record: Record, outputs: Mapping[str, Any]) -> Mapping[str, str | Marked]:
+        """An example and the chain's outputs for it, as a report lists the worst errors."""
+        values = {**record.values, **{f"{name} (output)": v for name, v in outputs.items()}}
+        return {name: v if isinstance(v, str) else to_json(v) for name, v in values.items()}
+
+    def audit(self, records: Sequence[Record]) -> Iterable[Finding]:
+        """For `check --data`: what is odd in a set, beyond the records' own notes."""
+        return ()
+
 
 @dataclass(frozen=True)
 class Score:
-    """A metric's value, with the same measure on named parts of the data."""
+    """A metric's value. With `items`, reports can give it an interval and a paired test.
+
+    Attributes:
+        parts: The same measure on named parts of the data.
+        items: Each example's own score, `value` being their mean; or with `formula`, its counts.
+        formula: Computes the value from the counts, summed over the examples.
+    """
 
     value: float
     parts: Mapping[str, float] = field(default_factory=dict)
+    items: Sequence[Any] = ()
+    formula: Callable[[Any], float] | None = None
 
 
 class Metric(Component):
@@ -112,7 +163,7 @@ def to_json(value: Any) -> str:
     """One line of JSON that keeps letters readable. Arrays become lists, dataclasses objects."""
 
     def plain(item: Any) -> Any:
-        return item.tolist() if hasattr(item, "tolist") else vars(item)
+        return item.tolist() if hasattr(item, "tolist") else getattr(item, "__dict__", str(item))
 
     text = json.dumps(value, ensure_ascii=False, default=plain)
     return text.encode(errors="backslashreplace").decode()  # half an emoji stays a JSON escape

@@ -8,9 +8,26 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 
 from pipeline.errors import UserError
+
+LOCK = ".lock"
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Be the folder's only writer. The lock ends with its process, however that ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / LOCK).acquire(timeout=0)
+    except Timeout:
+        raise UserError(
+            f"Another process is writing {folder}. Wait for it, or use another --run-dir."
+        ) from None
+    with held:
+        yield
 
 
 @contextmanager
@@ -42,10 +59,23 @@ def write_json(path: Path, value: Any) -> None:
         partial.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
+def read_stamped(path: Path, format_name: str, version: int) -> dict[str, Any]:
+    """A JSON file that names its `format`; empty if it is missing or is something else."""
+    try:
+        stored = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    if not isinstance(stored, dict) or stored.get("format") != format_name:
+        return {}
+    if stored["format_version"] > version:
+        raise UserError(f"{path.parent} was written by a newer release. Upgrade to open it.")
+    return stored
+
+
 def copy_folder(source: Path, folder: Path) -> None:
     """Copy a run or a step's folder, without what belongs to a training in progress."""
     with atomic(folder) as partial:
-        shutil.copytree(source, partial, ignore=shutil.ignore_patterns(".lock", "in-progress"))
+        shutil.copytree(source, partial, ignore=shutil.ignore_patterns(LOCK, "in-progress"))
 
 
 def remove(path: Path) -> None:

@@ -1,24 +1,34 @@
 """The layout of a run folder, and the only code that deletes from one."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shutil
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from pipeline.errors import UserError
-from pipeline.runs.files import remove, write_json
+from pipeline.runs.files import LOCK, locked, read_stamped, remove, write_json
 
 RUNS = Path("runs")
+TRACKERS = "trackers"
 FORMAT = "pipeline-run"
 FORMAT_VERSION = 1
 
-_MANIFEST, _LOCK = "manifest.json", ".lock"
+_MANIFEST = "manifest.json"
 # The manifest is last: while it stands, the folder is known as a run.
-_ENTRIES = ("checkpoints", "model", "imports", "metrics.jsonl", "config.json", _MANIFEST)
+_ENTRIES = (
+    *(
+        "report.html",
+        "results.json",
+        "checkpoints",
+        "model",
+        "imports",
+        "metrics.jsonl",
+        "config.json",
+    ),
+    _MANIFEST,
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,11 @@ class Run:
         return self.folder / "metrics.jsonl"
 
     @property
+    def results_file(self) -> Path:
+        """The test results."""
+        return self.folder / "results.json"
+
+    @property
     def checkpoints(self) -> Path:
         """Holds checkpoints until the run is finished."""
         return self.folder / "checkpoints"
@@ -47,6 +62,21 @@ class Run:
         """Where a run that will replace this finished one is trained."""
         return Run(self.folder / "in-progress")
 
+    @property
+    def latest(self) -> "Run":
+        """The successor while there is one, or else this run."""
+        return self.successor if self.successor.exists() else self
+
+    @property
+    def steps(self) -> int:
+        """The updates it made, once it is finished."""
+        return int(self.manifest.get("progress", {}).get("step", 0))
+
+    @property
+    def kept_step(self) -> int:
+        """The step whose weights it saved, once it is finished."""
+        return int(self.manifest.get("progress", {}).get("best_step") or self.steps)
+
     def step_folder(self, step: str) -> Path:
         """Holds what one step saved."""
         return self.folder / "model" / step
@@ -54,15 +84,7 @@ class Run:
     @property
     def manifest(self) -> dict[str, Any]:
         """The manifest as it is on the disk; empty if this is not a run."""
-        try:
-            manifest = json.loads((self.folder / _MANIFEST).read_bytes())
-        except (OSError, ValueError):
-            return {}
-        if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-            return {}
-        if manifest["format_version"] > FORMAT_VERSION:
-            raise UserError(f"{self.folder} was written by a newer release. Upgrade to open it.")
-        return manifest
+        return read_stamped(self.folder / _MANIFEST, FORMAT, FORMAT_VERSION)
 
     def update_manifest(self, **changes: Any) -> None:
         """Write the manifest, with `changes`."""
@@ -72,6 +94,12 @@ class Run:
     def exists(self) -> bool:
         """Whether the folder holds a run, finished or not."""
         return bool(self.manifest or self.successor.manifest)
+
+    def holds_work(self) -> bool:
+        """False also for what a failed start left, such as one with a misspelt encoder."""
+        has_log = self.metrics_file.exists() and self.metrics_file.stat().st_size > 0
+        has_state = self.checkpoints.exists() or "fitted" in self.manifest
+        return self.is_finished() or has_log or has_state
 
     def is_finished(self) -> bool:
         """Whether its model is trained and saved."""
@@ -91,6 +119,20 @@ class Run:
                 f"The run in {self.folder} has not finished training, so it has no model yet. "
                 f"Wait for it, or continue it: python -m pipeline train {self.folder} --resume"
             )
+        if not self.has_model():
+            raise UserError(
+                f"The model of {self.folder} was deleted, as its sweep's `keep` asked. To have it "
+                f"again: python -m pipeline train {self.folder} --overwrite"
+            )
+
+    def has_model(self) -> bool:
+        """Whether it is finished, and its model has not been dropped."""
+        return self.is_finished() and "model_dropped" not in self.manifest
+
+    def drop_model(self) -> None:
+        """Free the disk, and keep the results."""
+        self.update_manifest(model_dropped=True)  # first, so that half a model is never used
+        remove(self.folder / "model")
 
     def require_no_strangers(self) -> None:
         """Raise if the folder holds files and no run."""
@@ -100,7 +142,7 @@ class Run:
                 "Name an empty or new folder with --run-dir."
             )
 
-    def log(self, **record: Any) -> None:
+    def log(self, record: dict[str, Any]) -> None:
         """Append one line to the metrics file."""
         with self.metrics_file.open("a", encoding="utf-8") as file:
             print(json.dumps(record, ensure_ascii=False), file=file)
@@ -114,18 +156,9 @@ class Run:
         with self.metrics_file.open("ab") as file:
             file.truncate(min(size, file.tell()))
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Be the folder's only writer. The lock ends with its process, however that ends."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            held = FileLock(self.folder / _LOCK).acquire(timeout=0)
-        except Timeout:
-            raise UserError(
-                f"Another process is writing {self.folder}. Wait for it, or use another --run-dir."
-            ) from None
-        with held:
-            yield
+    def locked(self) -> AbstractContextManager[None]:
+        """Be the folder's only writer."""
+        return locked(self.folder)
 
     def clear(self) -> None:
         """Delete the run's own files, and nothing else in its folder."""
@@ -140,10 +173,12 @@ class Run:
         for entry in _ENTRIES:
             if (successor / entry).exists():
                 (successor / entry).rename(self.folder / entry)
+        if (successor / TRACKERS).is_dir():  # it was trained on another machine
+            shutil.copytree(successor / TRACKERS, self.folder / TRACKERS, dirs_exist_ok=True)
         remove(successor)
 
     def _files(self) -> set[str]:
-        return {path.name for path in self.folder.iterdir()} - {_LOCK, f"{_MANIFEST}.partial"}
+        return {path.name for path in self.folder.iterdir()} - {LOCK, f"{_MANIFEST}.partial"}
 
 
 def newest_run() -> Run:

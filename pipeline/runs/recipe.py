@@ -1,27 +1,30 @@
 """Everything in a config that shapes the trained model, and how two such recipes differ."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import download
 from pipeline.config import wiring
+from pipeline.config.sections import SPLITS
 from pipeline.config.signatures import parameters
-from pipeline.config.specs import Config, Part, Step, dump_step
+from pipeline.config.specs import Config, Part, Step, dump_step, dump_value
 from pipeline.runs.folder import Run
 
 Recipe = dict[str, Any]
 """Values by their `--set` key."""
 Allowance = Callable[[str, Any, Any], bool]
 """(key, old value, new value) -> whether that change is harmless."""
+Checksum = Callable[[str], str | None]
 
-_NOT_IN_RECIPE = ("checkpoint_every", "max_tokens", "metrics")
+_NOT_IN_RECIPE = ("checkpoint_every", "max_tokens", "metrics", "trackers")
 _CONTENT = ".sha256"
 
 
-def recipe(config: Config) -> Recipe:
+def recipe(config: Config, checksum: Checksum | None = None) -> Recipe:
     """The settings that training uses, and the checksums of its local data, models and code."""
+    checksum = checksum or checksums()
     dump = config.dump()
     steps = {step.id for step in config.steps if step.kind != "transform"}
     for step in config.steps:
@@ -33,18 +36,11 @@ def recipe(config: Config) -> Recipe:
     for step in reversed(config.steps):
         if step.id in steps and step.part:
             steps |= {*step.part.refs(), step.keys.ref or step.id}
-    checksum = cache(_checksum)
     used = [step for step in config.steps if step.id in steps]
     sections: Recipe = {"chainer": {step.id: _step_recipe(step, checksum) for step in used}}
     if wiring.has_training(config):
         sections["train"] = train if config.model_step else {"seed": config.train.seed}
-        sections["data"] = {key: dump["data"][key] for key in ("holdout", "seed")}
-        for spec in config.sets("train", "valid"):
-            if not spec.held_out:
-                entry = dump["data"][spec.split][spec.name] | {
-                    f"source{_CONTENT}": checksum(spec.keys.source)
-                }
-                sections["data"][spec.label] = entry
+        sections["data"] = _data_recipe(config, ("train", "valid"), checksum)
     sections["imports"] = {
         key: value
         for path in config.imports
@@ -53,13 +49,36 @@ def recipe(config: Config) -> Recipe:
     return dict(_flatten(sections, ""))
 
 
-def differences(config: Config, run: Run, allowed: Allowance = lambda *_: False) -> list[str]:
+def scoring_recipe(config: Config, checksum: Checksum | None = None) -> Recipe:
+    """What the test scores of a trained model depend on."""
+    checksum = checksum or checksums()
+    sections = {
+        "chainer": {step.id: _step_recipe(step, checksum) for step in config.steps},
+        "data": _data_recipe(config, ("test",), checksum),
+        "train": {"metrics": dict(enumerate(config.dump()["train"].get("metrics", ())))},
+    }
+    return dict(_flatten(sections, ""))
+
+
+def differences(
+    config: Config, run: Run, allowed: Allowance | None = None, checksum: Checksum | None = None
+) -> list[str]:
     """How `config` differs from what trained `run`, one sentence a key."""
-    old, new = run.manifest["recipe"], recipe(config)
+    found = changes(run.manifest["recipe"], recipe(config, checksum), allowed)
+    for step in config.steps:
+        copy = Run(run.step_folder(step.id))
+        if step.child and copy.exists():
+            inner = differences(step.child, copy, allowed, checksum)
+            found += [f"chainer.{step.id} -> {line}" for line in inner]
+    return found
+
+
+def changes(old: Recipe, new: Recipe, allowed: Allowance | None = None) -> list[str]:
+    """One sentence for each key that differs. A file that only moved is no change."""
     found = []
     for key in old | new:
         before, after = old.get(key), new.get(key)
-        if before == after or allowed(key, before, after):
+        if before == after or (allowed and allowed(key, before, after)):
             continue
         if key.endswith(_CONTENT):
             subject = key.removesuffix(_CONTENT)
@@ -67,11 +86,6 @@ def differences(config: Config, run: Run, allowed: Allowance = lambda *_: False)
                 found.append(f"{subject}: its contents have changed")
         elif not (old.get(key + _CONTENT) and old[key + _CONTENT] == new.get(key + _CONTENT)):
             found.append(f"{key}: {_show(before)} in the run, {_show(after)} now")
-    for step in config.steps:
-        copy = Run(run.step_folder(step.id))
-        if step.child and copy.exists():
-            inner = differences(step.child, copy, allowed)
-            found += [f"chainer.{step.id} -> {line}" for line in inner]
     return found
 
 
@@ -91,7 +105,36 @@ def is_harmless_to_a_run(key: str, *_: Any) -> bool:
     return key == "train.precision" or key.endswith(_CONTENT)
 
 
-def _step_recipe(step: Step, checksum: Callable[[str], str | None]) -> Recipe:
+def part_recipe(part: Part) -> Recipe:
+    """One component's settings, and the checksums of the files that they name."""
+    settings: Recipe = dump_value(part)
+    return settings | {key + _CONTENT: _checksum(name) for key, name in _files(part, "")}
+
+
+def named_sources(config: Config) -> list[str]:
+    """Every file, catalogue part and pretrained model that `config` names, its children aside."""
+    parts = [spec.reader for spec in config.sets()] + [metric.part for metric in config.metrics]
+    parts += [step.part for step in config.steps if step.part]
+    names = [name for _, name in _files(parts, "")]
+    return [*map(str, config.imports), *(spec.keys.source for spec in config.sets()), *names]
+
+
+def checksums() -> Checksum:
+    """A function that reads each file only once, to share among many recipes."""
+    return cache(_checksum)
+
+
+def _data_recipe(config: Config, splits: Sequence[str], checksum: Checksum) -> Recipe:
+    data = config.dump()["data"]
+    entries = {key: value for key, value in data.items() if key not in SPLITS}
+    for spec in config.sets(*splits):
+        if not spec.held_out:
+            content = {f"source{_CONTENT}": checksum(spec.keys.source)}
+            entries[spec.label] = data[spec.split][spec.name] | content
+    return entries
+
+
+def _step_recipe(step: Step, checksum: Checksum) -> Recipe:
     entry = dump_step(step)
     if step.child:  # where it is doesn't matter, but each of its steps shapes what is learned here
         entry["config_path"] = {s.id: _step_recipe(s, checksum) for s in step.child.steps}
@@ -103,7 +146,7 @@ def _step_recipe(step: Step, checksum: Callable[[str], str | None]) -> Recipe:
 def _files(value: Any, key: str) -> Iterator[tuple[str, str]]:
     """The files and pretrained models that a component's settings name, by dotted key."""
     if isinstance(value, Path):
-        yield key, str(value)
+        yield key, str(value) if value.is_absolute() else value.as_posix()
     elif isinstance(value, Part):
         for name, parameter in parameters(value.factory).items():
             setting = value.settings[name]

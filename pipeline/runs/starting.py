@@ -23,17 +23,19 @@ def admit(config: Config, run: Run, resume: bool, overwrite: bool) -> None:
     """Raise unless `config` may be trained in `run`. Call it under the run's lock."""
     if run.successor.is_finished():
         run.promote_successor()
-    if not _holds_work(run.successor):
+    if not run.successor.holds_work():
         remove(run.successor.folder)
-    if _holds_work(run) and not (resume or overwrite):
+    if run.holds_work() and not (resume or overwrite):
         raise UserError(
             f"{run.folder} already holds a run. Pass --resume to continue it, --overwrite to "
             "replace it, or --run-dir to train in another folder."
         )
     if not resume and _is_own(config, run) and not run.is_finished():
         raise UserError(f"Starting anew would delete {config.path}. Name the original config.")
-    if resume and _holds_work(run):
-        _refuse_changes(run, differences(config, _latest(run), is_longer_training))
+    if resume and run.holds_work():
+        if run.latest.is_finished():
+            run.require_finished()
+        _refuse_changes(run, differences(config, run.latest, is_longer_training))
 
 
 def start(
@@ -46,8 +48,8 @@ def start(
     data = {data.spec.label: data.summary() for data in sets}
     work = run.successor if run.is_finished() else run
     facts: dict[str, Any] = {}
-    if resume and (_holds_work(run) or _is_own(config, run)):
-        latest = _latest(run)
+    if resume and (run.holds_work() or _is_own(config, run)):
+        latest = run.latest
         _refuse_changes(run, _changed_data(latest.manifest["data"], data))
         if latest.is_finished():
             if not differences(config, run):
@@ -81,18 +83,17 @@ def finish(run: Run, work: Run, **facts: Any) -> None:
         run.promote_successor()
 
 
-def _holds_work(run: Run) -> bool:
-    """False also for what a failed start left, such as one with a misspelt encoder."""
-    has_log = run.metrics_file.exists() and run.metrics_file.stat().st_size > 0
-    return run.is_finished() or has_log or run.checkpoints.exists() or "fitted" in run.manifest
+def adopt(config: Config, run: Run) -> None:
+    """Make a run that was trained on another machine speak of the files that `config` names."""
+    data = run.manifest["data"]
+    for spec in config.sets():
+        data[spec.label]["source"] = spec.keys.source
+    run.update_manifest(data=data, recipe=recipe(config))
+    _write_config(config, run)
 
 
 def _is_own(config: Config, run: Run) -> bool:
     return bool(config.path and config.path.is_relative_to(run.folder.resolve()))
-
-
-def _latest(run: Run) -> Run:
-    return run.successor if run.successor.exists() else run
 
 
 def _changed_data(before: dict[str, Any], now: dict[str, Any]) -> list[str]:

@@ -1,5 +1,7 @@
 """The run that a target stands for."""
 
+from dataclasses import replace
+
 from pipeline.config import wiring
 from pipeline.config.loading import Target, load_config
 from pipeline.config.overrides import Overrides
@@ -12,7 +14,9 @@ from pipeline.runs.recipe import differences, is_harmless_to_a_run
 def open_target(target: Target, overrides: Overrides) -> tuple[Config, Run | None]:
     """The config of `target`, and the run that holds its model."""
     config = load_config(target, overrides)
-    return config, trained_run(config, bool(overrides))
+    run = trained_run(config, bool(overrides))
+    # Test files of the user's own take the place of a fold too.
+    return replace(config, fold=None) if overrides.files.get("test") else config, run
 
 
 def default_run(config: Config) -> Run:

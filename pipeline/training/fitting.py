@@ -1,7 +1,6 @@
 """Fitting, training and saving a config's steps, in their order."""
 
 import logging
-import statistics
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -12,6 +11,7 @@ from pipeline.datasets import DataSet
 from pipeline.errors import UserError
 from pipeline.runs.files import atomic, copy_folder
 from pipeline.runs.folder import Run
+from pipeline.runs.journal import Journal
 from pipeline.runs.recipe import is_in_recipe
 from pipeline.scoring import Scores, score
 from pipeline.training.batches import Examples
@@ -25,9 +25,11 @@ log = logging.getLogger(__name__)
 class Fitter:
     """Fills `work` with the chain's trained steps. `origin` is a finished run that it continues."""
 
-    def __init__(self, chain: Chain, sets: list[DataSet], work: Run, origin: Run | None) -> None:
+    def __init__(
+        self, chain: Chain, sets: list[DataSet], work: Run, origin: Run | None, journal: Journal
+    ) -> None:
         self._chain, self._config, self._hardware = chain, chain.config, chain.hardware
-        self._work, self._origin = work, origin
+        self._work, self._origin, self._journal = work, origin, journal
         self._sets = {data.spec.label: data for data in sets if data.spec.split != "test"}
         self._flows = {label: Flow(chain, data.columns()) for label, data in self._sets.items()}
         self._facts: dict[str, Any] = {}
@@ -101,7 +103,9 @@ class Fitter:
         model = self._chain.build(step, saved).component
         sets = [self._examples(step, spec) for spec in wiring.learning_sets(self._config, step)]
         settings = self._config.train
-        trainer = Trainer(model, sets, settings, self._hardware, self._work, self._validate)
+        trainer = Trainer(
+            model, sets, settings, self._hardware, self._work, self._journal, self._validate
+        )
         with blaming(step):
             self._facts["progress"] = asdict(trainer.train(start))
         self._forget(step)
@@ -118,17 +122,10 @@ class Fitter:
         assert model is not None
         self._forget(model)
         for step in config.steps[config.steps.index(model) :]:
-            if (
-                step.kind == "estimator"
-            ):  # a threshold is only good for the weights it was fitted to
+            if step.kind == "estimator":  # a threshold suits only the weights it was fitted to
                 self._chain.build(step).component.fit(*self._fit_columns(step))
         scores = self._score_validation(progress.step)
-        if not (sets := wiring.selection_sets(config)):
-            return None
-        metric = config.metrics[0]
-        mean = statistics.fmean(scores[spec.name][metric.label] for spec in sets)
-        sign = 1 if getattr(metric.part.factory, "higher_is_better", True) else -1
-        return self._hardware.on_main(lambda: sign * mean)
+        return self._hardware.on_main(lambda: wiring.merit(config, scores))
 
     def _score_validation(self, step: int) -> Scores:
         scores = {
@@ -139,8 +136,7 @@ class Fitter:
         for name, values in scores.items():
             shown = ", ".join(f"{key} {value:.5g}" for key, value in values.items())
             log.info("Step %d, valid.%s: %s", step, name, shown)
-            if self._hardware.is_main:
-                self._work.log(split="valid", set=name, step=step, **values)
+            self._journal.log("valid", step, values, name)
         return scores
 
     def _forget(self, step: Step) -> None:

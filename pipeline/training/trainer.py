@@ -15,6 +15,7 @@ from pipeline.errors import Interrupted, UserError
 from pipeline.hardware import Hardware
 from pipeline.progress import progress_bar
 from pipeline.runs.folder import Run
+from pipeline.runs.journal import Journal
 from pipeline.training.batches import Examples, make_epoch
 from pipeline.training.checkpoints import Checkpoints, Progress
 from pipeline.training.optimizer import learning_rate
@@ -40,10 +41,12 @@ class Trainer:
         settings: TrainSettings,
         hardware: Hardware,
         run: Run,
+        journal: Journal,
         validate: Validate,
     ) -> None:
         self._model, self._sets, self._settings = model, sets, settings
         self._hardware, self._run, self._score = hardware, run, validate
+        self._journal = journal
         self._updater = Updater(model, settings, hardware)
         self._checkpoints = Checkpoints(run.checkpoints, model, self._updater.optimizer)
         self._progress = Progress()
@@ -142,10 +145,9 @@ class Trainer:
             raise self._diverged()
         if not items:
             return None
-        if self._hardware.is_main:
-            step, loss = self._progress.step, total / items
-            self._run.log(split="train", step=step, loss=loss, learning_rate=self._rate)
-        return float(total / items)
+        loss: float = total / items
+        self._journal.log("train", self._progress.step, {"loss": loss, "learning_rate": self._rate})
+        return loss
 
     def _validate_if_due(self) -> None:
         progress, every = self._progress, self._settings.validate_every

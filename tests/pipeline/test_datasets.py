@@ -5,9 +5,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pipeline import UserError
+from pipeline.auditing import leaks
 from pipeline.config.loading import load_config
 from pipeline.config.overrides import Overrides
-from pipeline.datasets import leaks, load_sets
+from pipeline.datasets import load_sets
 
 
 def sets(project, overrides=None):
@@ -67,3 +68,28 @@ def test_too_little_data(project, content, message):
     Path("train.tsv").write_text(content)
     with pytest.raises(UserError, match=message):
         sets(project)
+
+
+@pytest.mark.parametrize("folds", [2, 7, 30])
+def test_folds_part_the_groups_and_nothing_of_a_fold_is_trained_or_validated_on(project, folds):
+    Path("part.tsv").write_text("".join(Path("train.tsv").read_text().splitlines(True)[:90:2]))
+    settings = {"data.train.part": {"class_name": "toy_reader", "source": "part.tsv"}}
+    tested = []
+    for fold in range(1, folds + 1):
+        loaded = sets(project, settings | {"data.folds": folds, "data.fold": fold})
+        assert not list(leaks(list(loaded.values())))
+        assert (
+            sum(len(loaded[n].records) for n in ("train.main", "valid.main", "test.main-fold"))
+            == 90
+        )
+        tested.append([record.id for record in loaded["test.main-fold"].records])
+    assert sorted(int(name) for fold in tested for name in fold) == list(range(90))
+    assert max(map(len, tested)) - min(map(len, tested)) <= 3
+
+
+@pytest.mark.parametrize(
+    ("folds", "fold", "message"), [(3, None, "both"), (3, 4, "from 1"), (31, 1, "fewer folds")]
+)
+def test_impossible_folds(project, folds, fold, message):
+    with pytest.raises(UserError, match=message):
+        sets(project, {"data.folds": folds, "data.fold": fold})

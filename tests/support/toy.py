@@ -1,5 +1,6 @@
 """A project folder for the task in `toy_parts.py`, and ways to look at its runs."""
 
+import json
 import os
 import random
 import shutil
@@ -63,6 +64,18 @@ def project(folder):
     write_examples(folder / "test.tsv", 7, seed=1)
     (folder / "toy.yaml").write_text(CONFIG)
     return folder / "toy.yaml"
+
+
+def parent():
+    """`parent.json`, which has the toy config as its one step."""
+    step = {"id": "inner", "config_path": "toy.yaml", "in": ["text"], "out": ["predicted"]}
+    config = {
+        "imports": ["toy_parts.py"],
+        "data": {"test": {"main": {"class_name": "toy_reader", "source": "test.tsv"}}},
+        "chainer": {"in": ["text"], "in_y": ["label"], "pipe": [step], "out": ["predicted"]},
+        "train": {"metrics": [{"name": "toy_accuracy", "inputs": ["label", "predicted"]}]},
+    }
+    Path("parent.json").write_text(json.dumps(config))
 
 
 def saved_weights(run):

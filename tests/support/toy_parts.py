@@ -16,6 +16,7 @@ from pipeline import (
     Packing,
     Reader,
     Record,
+    Score,
     Vectors,
     register,
 )
@@ -121,7 +122,8 @@ class Classifier(Model):
 @register("toy_accuracy")
 class Accuracy(Metric):
     def __call__(self, gold, predicted):
-        return 100 * sum(a == b for a, b in zip(gold, predicted, strict=True)) / len(gold)
+        items = [100 * (a == b) for a, b in zip(gold, predicted, strict=True)]
+        return Score(sum(items) / len(items), items=items)
 
 
 @register("toy_errors")

@@ -45,7 +45,7 @@ def read(content, name="data.json"):
 )
 def test_every_layout_gives_the_same_records(name, content):
     first, second = read(content, name)
-    assert (first.id, first.group, first.notes) == ("7", CONTEXT, [])
+    assert (first.id, first.values["context"], first.notes) == ("7", CONTEXT, [])
     assert first.values == {
         "context": CONTEXT,
         "question": "Где?",

@@ -1,0 +1,16 @@
+# How much Russian data does a reader need, with and without English? (Konovalov et al., 2020)
+config: ../squad_mbert_en_ru.json
+set:
+  train.patience: 10
+  train.validate_every: 500
+  data.test.en.fraction: 0
+grid:
+  data.train.ru.fraction: [0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 0.75]
+variants:
+  share of SberQuAD: {data.train.en.fraction: 0}
+  share of SberQuAD + SQuAD: {train.select_on: [ru]}
+  # These two fix the share, so each is one trial and a flat line.
+  SQuAD alone: {data.train.ru.fraction: 0}
+  all of SberQuAD: {data.train.en.fraction: 0, data.train.ru.fraction: 1}
+report:
+  metrics: [answer_f1]

@@ -1,0 +1,1 @@
+"""Reports from what runs stored. They load no model, no data and no code of a config."""

@@ -1,0 +1,119 @@
+"""The report of one run, alone or against another."""
+
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+
+from pipeline import bootstrap
+from pipeline.errors import UserError
+from pipeline.reports.formats import Table, as_text
+from pipeline.reports.page import Section, write_page
+from pipeline.reports.plots import training_curves
+from pipeline.runs.folder import Run
+from pipeline.runs.results import Results, SetResult, read_results
+from pipeline.tables import number
+
+INTERVAL = f"{bootstrap.CONFIDENCE:.0%} interval"
+HOW_INTERVALS = (
+    f"Intervals come from {bootstrap.RESAMPLES:,} resamples of the test set's groups, such as "
+    "contexts. They show the luck of the test set, not that of the training seed."
+)
+
+
+def report_on_run(run: Run, other: Run | None, output: Path) -> str:
+    """Write the page into `output`, and return its tables as text."""
+    results, name = _results(run), run.folder.resolve().name
+    tables = {"Test scores": _scores(results)}
+    runs = {"": [run]}
+    if other:
+        tables[f"Against {other.folder}"] = _comparison(results, _results(other), other)
+        runs = {str(run.folder): [run], str(other.folder): [other]}
+    sections = [Section(heading, table=table) for heading, table in tables.items()]
+    sections.append(Section("Training curves", plots=list(training_curves(runs))))
+    sections.append(Section("How it was made", table=Table(["", ""], list(_facts(run)), 2)))
+    for set_name, result in results.sets.items():
+        if result.worst:
+            text = f"The {len(result.worst)} lowest by {result.metrics[0]}, ties drawn at random."
+            sections.append(Section(f"Worst errors on {set_name}", text, examples=result.worst))
+    write_page(output, name, sections)
+    return "\n\n".join(as_text(table) for table in tables.values() if table.rows)
+
+
+def interval_text(resamples: Sequence[float], groups: int, value: float) -> str:
+    """The confidence interval around `value`, or a dash where there is none."""
+    if not len(resamples):
+        return "-"
+    return " to ".join(number(end, like=value) for end in bootstrap.interval(resamples, groups))
+
+
+def _results(run: Run) -> Results:
+    run.recover()
+    if results := read_results(run):
+        return results
+    raise UserError(
+        f"The run in {run.folder} has no results yet. Wait for it, or complete it: "
+        f"python -m pipeline train {run.folder} --resume"
+    )
+
+
+def _scores(results: Results) -> Table:
+    rows = [
+        [
+            *(name, metric, number(value)),
+            interval_text(result.resamples.get(metric, ()), result.groups, value),
+            *(f"{result.scores['examples']:,}", f"{result.groups:,}"),
+        ]
+        for name, result in results.sets.items()
+        for metric, value in result.scores.items()
+        if metric in result.metrics
+    ]
+    return Table(["set", "metric", "score", INTERVAL, "examples", "groups"], rows, 2, HOW_INTERVALS)
+
+
+def _comparison(ours: Results, theirs: Results, other: Run) -> Table:
+    rows = []
+    for name, result in ours.sets.items():
+        twins = [twin for twin in theirs.sets.values() if twin.identity == result.identity]
+        twin = theirs.sets[name] if theirs.sets.get(name) in twins else next(iter(twins), None)
+        for metric in result.metrics:
+            if twin and metric in twin.metrics:
+                rows.append([name, metric, *_paired(result, twin, metric)])
+    if not rows:
+        raise UserError(
+            f"A paired test needs one metric on the very same examples, and {other.folder} shares "
+            "none with this run. Score both on one file: train RUN --resume --test FILE."
+        )
+    caption = (
+        f"Against {other.folder}: a paired bootstrap, two-sided, on the sets that both share. It "
+        "compares these two models, not their recipes, and p is not corrected for several tests."
+    )
+    header = ["set", "metric", "this run", "the other", "difference", INTERVAL, "p"]
+    return Table(header, rows, 2, caption)
+
+
+def _paired(ours: SetResult, theirs: SetResult, metric: str) -> list[str]:
+    one, two = ours.scores[metric], theirs.scores[metric]
+    cells = [number(one), number(two, like=one), number(one - two, like=one)]
+    if not (metric in ours.resamples and metric in theirs.resamples):
+        return [*cells, "-", "-"]
+    differences = np.subtract(ours.resamples[metric], theirs.resamples[metric]).tolist()
+    p = bootstrap.p_value(differences, ours.groups)
+    # With no resample on the other side of zero, the resamples can tell no less.
+    is_bound = min(differences) > 0 or max(differences) < 0
+    return [*cells, interval_text(differences, ours.groups, one), f"{'≤ ' * is_bound}{p:.2g}"]
+
+
+def _facts(run: Run) -> Iterator[list[str]]:
+    manifest = run.manifest
+    for step, facts in manifest.get("models", {}).items():
+        yield [step, ", ".join(f"{key} {value}" for key, value in facts.items() if value)]
+    for label, data in manifest["data"].items():
+        yield [label, f"{data['examples']:,} examples of {data['source']}"]
+    if progress := manifest.get("progress"):
+        time = timedelta(seconds=round(progress["seconds"]))
+        yield ["training", f"{run.steps:,} steps in {time}; kept step {run.kept_step:,}"]
+    yield ["seed", str(manifest["seed"])]
+    for key in ("hardware", "versions"):
+        yield [key, ", ".join(f"{name} {value}" for name, value in manifest[key].items())]

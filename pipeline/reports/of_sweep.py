@@ -1,0 +1,151 @@
+"""The report of a sweep: its table in three formats, its plots, and the page."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from pipeline import bootstrap
+from pipeline.reports import plots
+from pipeline.reports.formats import Table, as_latex, as_markdown, as_text, write_csv
+from pipeline.reports.of_run import HOW_INTERVALS, INTERVAL, interval_text
+from pipeline.reports.page import Section, write_page
+from pipeline.reports.pivot import (
+    Finished,
+    Observation,
+    finished_trials,
+    gather,
+    labels,
+    observations,
+    pivot,
+)
+from pipeline.runs.folder import Run
+from pipeline.studies.folder import REPEATS, Study, label
+from pipeline.tables import number
+
+
+def report_on_sweep(study: Study, output: Path) -> str:
+    """Write everything into `output`, and return the table as text."""
+    study.layout.require_keys(study.keys)
+    trials = finished_trials(study)
+    found = observations(study, trials)
+    table = pivot(study, found, len(trials))
+    output.mkdir(parents=True, exist_ok=True)
+    write_csv(output / "results.csv", _csv_rows(study, trials))
+    (output / "results.md").write_text(as_markdown(table), encoding="utf-8")
+    (output / "results.tex").write_text(as_latex(table), encoding="utf-8")
+    drawn = dict(_plots(study, found))
+    for name, plot in drawn.items():
+        (output / "plots").mkdir(exist_ok=True)
+        (output / "plots" / f"{name}.svg").write_bytes(plot.svg)
+        (output / "plots" / f"{name}.png").write_bytes(plot.png)
+    has_spread = any(cell.spread is not None for cell in gather(found, _cell_keys(study)).values())
+    bars = "Bars and bands reach one standard deviation each way." if has_spread else ""
+    sections = [
+        Section("Results", table=table),
+        Section("Trials without results", table=_unfinished(study, trials)),
+        Section("Plots", bars, plots=list(drawn.values())),
+        Section("Training curves", plots=list(plots.training_curves(_by_setting(study, trials)))),
+        Section("Each trial", "`report` on its folder shows its errors.", _each_trial(trials)),
+    ]
+    write_page(output, study.name, sections)
+    return as_text(table) if found else "The trials have no test scores."
+
+
+def _cell_keys(study: Study) -> list[str]:
+    return [*study.keys, "set", "metric"]
+
+
+def _csv_rows(study: Study, trials: Sequence[Finished]) -> Iterator[list[Any]]:
+    results = [result for trial in trials for result in trial.results.sets.values()]
+    metrics = list(dict.fromkeys(metric for result in results for metric in result.metrics))
+    with_ends = list(dict.fromkeys(metric for result in results for metric in result.resamples))
+    keys = [*study.keys, *(key for key in REPEATS if key in trials[0].point.values)]
+    ends = [f"{metric}_{end}" for metric in with_ends for end in bootstrap.Interval._fields]
+    yield [
+        "trial",
+        *keys,
+        "set",
+        "examples",
+        *metrics,
+        "steps",
+        "kept_step",
+        "train_examples",
+        *ends,
+    ]
+    for point, run, found in trials:
+        values = [point.values.get(key, "") for key in keys]
+        swept = [value if plots.is_number(value) else label(value) for value in values]
+        data = run.manifest["data"]
+        trained_on = sum(data[name]["examples"] for name in data if name.startswith("train."))
+        for name, result in found.sets.items():
+            row = [
+                point.name,
+                *swept,
+                name,
+                *(result.scores.get(m) for m in ["examples", *metrics]),
+            ]
+            row += [run.steps, run.kept_step, trained_on]
+            for metric in with_ends:
+                resamples = result.resamples.get(metric)
+                row += bootstrap.interval(resamples, result.groups) if resamples else [None, None]
+            yield row
+
+
+def _plots(study: Study, found: Sequence[Observation]) -> Iterator[tuple[str, plots.Plot]]:
+    """For each set, the layout's metrics or else its first, along the layout's `x`."""
+    x = study.layout.x or _likeliest_x(study)
+    if x is None:
+        return
+    others = [key for key in study.keys if key != x]
+    sets_drawn = set()
+    for (set_name, metric), cell in gather(found, ["set", "metric"]).items():
+        if study.layout.metrics or set_name not in sets_drawn:
+            sets_drawn.add(set_name)
+            name = re.sub(r"[^\w.-]", "_", f"{set_name}.{metric}.by.{x}")
+            yield name, plots.against_value(cell.observations, x, others)
+
+
+def _likeliest_x(study: Study) -> str | None:
+    """The key with the most values, a numeric one if there is any."""
+
+    def suitability(key: str) -> tuple[bool, int]:
+        values = [point.values[key] for point in study.points if key in point.values]
+        count = len(set(map(label, values)))
+        return count > 1 and all(map(plots.is_number, values)), count
+
+    return max(study.keys, key=suitability, default=None)
+
+
+def _by_setting(study: Study, trials: Sequence[Finished]) -> dict[str, list[Run]]:
+    runs = defaultdict(list)
+    for point, run, _ in trials:
+        runs[plots.line_name(study.keys, labels(point.values, study.keys))].append(run)
+    return runs
+
+
+def _unfinished(study: Study, trials: Sequence[Finished]) -> Table:
+    done = {trial.point.name for trial in trials}
+    rows = [
+        [point.name, "missing" if point.status == "finished" else point.status, point.error]
+        for point in study.points
+        if point.name not in done
+    ]
+    return Table(["trial", "state", "cause"], rows, 3)
+
+
+def _each_trial(trials: Sequence[Finished]) -> Table:
+    rows = [
+        [
+            *(point.name, "kept" if run.has_model() else "deleted", name, metric),
+            number(result.scores[metric]),
+            interval_text(result.resamples.get(metric, ()), result.groups, result.scores[metric]),
+            f"{run.steps:,}",
+        ]
+        for point, run, results in trials
+        for name, result in results.sets.items()
+        for metric in result.metrics[:1]
+    ]
+    header = ["trial", "model", "set", "metric", "score", INTERVAL, "steps"]
+    return Table(header, rows, 4, HOW_INTERVALS)

@@ -1,0 +1,209 @@
+"""A sweep's scores, gathered over seeds and folds into the cells of a table."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pipeline.errors import UserError, choices
+from pipeline.reports.formats import Best, Table
+from pipeline.runs.folder import Run
+from pipeline.runs.results import Results, SetResult, read_results
+from pipeline.studies.folder import Point, Study, label
+from pipeline.tables import number
+
+NOT_SWEPT = "-"
+
+Labels = tuple[str, ...]
+
+
+class Finished(NamedTuple):
+    """A trial that has results."""
+
+    point: Point
+    run: Run
+    results: Results
+
+
+class Observation(NamedTuple):
+    """One number of one trial. `values` are the trial's, with its `set` and `metric`."""
+
+    values: Mapping[str, Any]
+    result: SetResult
+    steps: int
+
+    @property
+    def score(self) -> float:
+        """The number."""
+        return self.result.scores[self.values["metric"]]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The observations that differ only in seed or fold."""
+
+    observations: list[Observation]
+
+    @property
+    def mean(self) -> float:
+        """Their mean."""
+        return float(np.mean([seen.score for seen in self.observations]))
+
+    @property
+    def spread(self) -> float | None:
+        """Their sample standard deviation; None for a single one."""
+        scores = [seen.score for seen in self.observations]
+        return float(np.std(scores, ddof=1)) if len(scores) > 1 else None
+
+    @property
+    def merit(self) -> float:
+        """The mean, turned so that higher is better."""
+        first = self.observations[0]
+        return self.mean if first.result.higher_is_better[first.values["metric"]] else -self.mean
+
+    @property
+    def examples(self) -> frozenset[str]:
+        """Equal for cells that were scored on the same examples."""
+        return frozenset(seen.result.identity for seen in self.observations)
+
+
+def finished_trials(study: Study) -> list[Finished]:
+    """In the sweep's order. Raises if there is none."""
+    runs = [(point, study.run(point)) for point in study.points if point.status == "finished"]
+    trials = [Finished(point, run, found) for point, run in runs if (found := read_results(run))]
+    if not trials:
+        raise UserError(f"No trial of {study.folder} has finished. Run its sweep first.")
+    return trials
+
+
+def observations(study: Study, trials: Sequence[Finished]) -> list[Observation]:
+    """The numbers of the sets and metrics that the layout asks for, in its order."""
+    found = [
+        Observation(point.values | {"set": name, "metric": metric}, result, steps)
+        for point, run, results in trials
+        for steps in [run.steps]
+        for name, result in results.sets.items()
+        for metric in result.metrics
+    ]
+    for key, wanted in (("metric", study.layout.metrics), ("set", study.layout.sets)):
+        present = list(dict.fromkeys(seen.values[key] for seen in found))
+        # One may be absent only because the trials that have it are still to come.
+        for name in wanted if len(trials) == len(study.points) else ():
+            if name not in present:
+                raise UserError(
+                    f"report: no trial has the {key} '{name}'. {choices(name, present)}"
+                )
+        if wanted:
+            found = [seen for name in wanted for seen in found if seen.values[key] == name]
+    return found
+
+
+def labels(values: Mapping[str, Any], keys: Sequence[str]) -> Labels:
+    """How a table shows the values of `keys`."""
+    return tuple(label(values[key]) if key in values else NOT_SWEPT for key in keys)
+
+
+def gather(found: Iterable[Observation], keys: Sequence[str]) -> dict[Labels, Cell]:
+    """One cell for each combination of `keys`."""
+    cells: dict[Labels, Cell] = defaultdict(lambda: Cell([]))
+    for seen in found:
+        cells[labels(seen.values, keys)].observations.append(seen)
+    return dict(cells)
+
+
+def pivot(study: Study, found: Sequence[Observation], trials_done: int) -> Table:
+    """A swept key that the layout leaves out becomes a row key: it is never averaged over."""
+    layout = study.layout
+    placed = [*layout.rows, *layout.columns]
+    row_keys = [*layout.rows, *(key for key in study.keys if key not in placed)]
+    column_keys = [*layout.columns, *(["set"] if "set" not in placed else []), "metric"]
+    cells = gather(found, row_keys + column_keys)
+    rows = _in_order(study, found, row_keys)
+    columns = _in_order(study, found, column_keys)
+    trial_keys = [key for key in row_keys + column_keys if key not in ("set", "metric")]
+    planned = Counter(labels(point.values, trial_keys) for point in study.points)
+    best = _best(cells, len(row_keys))
+
+    def text(place: Labels) -> str:
+        if (cell := cells.get(place)) is None:
+            return NOT_SWEPT
+        count, total = (
+            len(cell.observations),
+            planned[labels(cell.observations[0].values, trial_keys)],
+        )
+        shown = number(cell.mean)
+        shown += "" if cell.spread is None else f" ± {number(cell.spread, like=cell.mean)}"
+        shown += f" ({count} of {total})" if count < total else ""
+        return Best(shown) if place in best else shown
+
+    step_keys = [key for key in column_keys if key in trial_keys]
+    step_columns = _in_order(study, found, step_keys)
+    steps = {place: _steps(cell) for place, cell in gather(found, row_keys + step_keys).items()}
+    header = [*row_keys, *(_title(column_keys, column) for column in columns)]
+    header += [_title([*step_keys, "metric"], (*column, "steps")) for column in step_columns]
+    body = [
+        [
+            *row,
+            *(text(row + column) for column in columns),
+            *(steps.get(row + column, NOT_SWEPT) for column in step_columns),
+        ]
+        for row in rows
+    ]
+    return Table(header, body, len(row_keys), _caption(study, cells, bool(best), trials_done))
+
+
+def _in_order(study: Study, found: Sequence[Observation], keys: Sequence[str]) -> list[Labels]:
+    """The combinations that occur, each key's values as the sweep or the layout lists them."""
+    sources = [point.values for point in study.points] + [seen.values for seen in found]
+    ranks = []
+    for key in keys:
+        texts = dict.fromkeys(label(values[key]) for values in sources if key in values)
+        ranks.append({text: rank for rank, text in enumerate(texts)})
+    places = dict.fromkeys(labels(seen.values, keys) for seen in found)
+    return sorted(places, key=lambda p: [r.get(text, -1) for r, text in zip(ranks, p, strict=True)])
+
+
+def _best(cells: Mapping[Labels, Cell], row_length: int) -> set[Labels]:
+    """The best of each column, among the cells that were scored on the same examples."""
+    contests: dict[object, dict[Labels, float]] = defaultdict(dict)
+    for place, cell in cells.items():
+        if not math.isnan(cell.merit):
+            contests[place[row_length:], cell.examples][place] = cell.merit
+    best = set()
+    for merits in contests.values():
+        top = max(merits.values())
+        best |= {p for p, merit in merits.items() if len(merits) > 1 and math.isclose(merit, top)}
+    return best
+
+
+def _steps(cell: Cell) -> str:
+    by_trial = {labels(seen.values, ("seed", "fold")): seen.steps for seen in cell.observations}
+    return f"{np.mean(list(by_trial.values())):,.0f}"
+
+
+def _title(keys: Sequence[str], place: Labels) -> str:
+    """A bare number would not say what it is a value of."""
+    return " ".join(
+        text if text[:1].isalpha() or key in ("set", "metric") else f"{key.split('.')[-1]}={text}"
+        for key, text in zip(keys, place, strict=True)
+    )
+
+
+def _caption(study: Study, cells: Mapping[Labels, Cell], has_best: bool, trials_done: int) -> str:
+    def varies(key: str) -> int:
+        return max(len(gather(cell.observations, [key])) for cell in cells.values())
+
+    repeats = [
+        f"{count} {key}s" for key in ("seed", "fold") if cells and (count := varies(key)) > 1
+    ]
+    sentences = ["Test scores."]
+    if repeats:
+        sentences = [f"Test scores: mean ± standard deviation over {' and '.join(repeats)}."]
+    if has_best:
+        sentences.append("The best of each column on the same test examples is marked.")
+    if missing := len(study.points) - trials_done:
+        sentences.append(f"{missing} of {len(study.points)} trials have not finished.")
+    return " ".join(sentences)

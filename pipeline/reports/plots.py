@@ -1,0 +1,172 @@
+"""A metric against a swept value, and training curves."""
+
+import io
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle
+from typing import Any, NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from pipeline.reports.pivot import NOT_SWEPT, Cell, Labels, Observation, gather
+from pipeline.runs.folder import Run
+from pipeline.studies.folder import label
+
+# Told apart with any kind of colour vision.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a `$` in a name is text
+    "svg.hashsalt": "pipeline",  # the same numbers give the same file
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "grid.alpha": 0.25,
+    "legend.frameon": False,
+}
+_MOST_TICKS, _MOST_PANELS_IN_A_ROW, _LOG_SCALE_RATIO = 8, 3, 20
+
+
+class Plot(NamedTuple):
+    """A drawn figure."""
+
+    title: str
+    svg: bytes
+    png: bytes
+
+
+def is_number(value: Any) -> bool:
+    """Whether a swept value has a place on an axis."""
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def line_name(keys: Sequence[str], place: Labels) -> str:
+    """A legend's entry for the values of `keys`."""
+    return ", ".join(
+        text if key == "variant" else f"{key.split('.')[-1]}={text}"
+        for key, text in zip(keys, place, strict=True)
+        if text != NOT_SWEPT
+    )
+
+
+@matplotlib.rc_context(_STYLE)
+def against_value(found: Sequence[Observation], x: str, others: Sequence[str]) -> Plot:
+    """One metric on one set. A line for each combination of `others`, flat if it lacks `x`."""
+    first = found[0]
+    values = {label(seen.values[x]): seen.values[x] for seen in found if x in seen.values}
+    is_scale = all(map(is_number, values.values()))
+    positions = values if is_scale else {text: index for index, text in enumerate(values)}
+    figure = Figure((7.5, 4.4), layout="constrained")
+    axes, legend = figure.subplots(), []
+    for (place, line), (colour, marker) in zip(
+        gather(found, others).items(), _looks(), strict=False
+    ):
+        cells = {at: cell for (at,), cell in gather(line.observations, [x]).items()}
+        if x in line.observations[0].values:
+            placed = {positions[at]: cell for at, cell in cells.items()}
+            handle = _curve(axes, placed, color=colour, marker=marker, ls="-" if is_scale else "")
+        else:
+            handle = _level(axes, line, colour)
+        legend.append((handle, line_name(others, place)))
+    _mark_positions(axes, positions, is_scale)
+    sizes = {seen.result.scores["examples"] for seen in found}
+    title = f"{first.values['metric']} on {first.values['set']}"
+    title += f" ({sizes.pop():,} examples)" if len(sizes) == 1 else ""
+    axes.set(title=title, xlabel=x, ylabel=first.values["metric"])
+    return _finish(figure, title, legend)
+
+
+def training_curves(runs: Mapping[str, Sequence[Run]]) -> Iterator[Plot]:
+    """The loss and each valid set's first metric by step. Runs under one name share a colour."""
+    names = list(runs)
+    for start in range(0, len(names), len(_COLOURS)):
+        panels: dict[str, list[tuple[str, dict[int, float]]]] = defaultdict(list)
+        for name in names[start : start + len(_COLOURS)]:
+            for run in runs[name]:
+                for title, points in _series(run).items():
+                    panels[title].append((name, points))
+        if panels:
+            yield _panels(panels, dict(zip(names[start:], _COLOURS, strict=False)))
+
+
+def _series(run: Run) -> dict[str, dict[int, float]]:
+    series: dict[str, dict[int, float]] = defaultdict(dict)
+    for line in run.logged():
+        numbers = [key for key in line if key not in ("split", "set", "step", "examples")]
+        if line["split"] != "test" and numbers:
+            where = f"valid.{line['set']}" if line["split"] == "valid" else "training"
+            series[f"{where} {numbers[0]}"][line["step"]] = line[numbers[0]]
+    return series
+
+
+@matplotlib.rc_context(_STYLE)
+def _panels(
+    panels: Mapping[str, list[tuple[str, dict[int, float]]]], colours: dict[str, str]
+) -> Plot:
+    across = min(len(panels), _MOST_PANELS_IN_A_ROW)
+    down = -(-len(panels) // across)
+    figure = Figure((max(6, 3.6 * across), 3 * down + 0.15 * len(colours)), layout="constrained")
+    handles = {}
+    for index, (title, lines) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(down, across, index, title=title, xlabel="step")
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        for name, points in lines:
+            marker = "o" if len(points) < 20 else ""
+            [handles[name]] = axes.plot(
+                list(points),
+                list(points.values()),
+                color=colours[name],
+                marker=marker,
+                ms=3,
+                lw=1.2,
+            )
+        axes.set_xlim(left=0)
+    return _finish(figure, "Training curves", [(handle, name) for name, handle in handles.items()])
+
+
+def _mark_positions(axes: Axes, positions: Mapping[str, float], is_scale: bool) -> None:
+    places = list(positions.values())
+    if is_scale and places and 0 < _LOG_SCALE_RATIO * min(places) < max(places):
+        axes.set_xscale("log")
+        axes.minorticks_off()
+        axes.xaxis.set_major_formatter("{x:g}")
+    if not is_scale or len(places) <= _MOST_TICKS:
+        axes.set_xticks(places, list(positions))
+    if not is_scale and sum(map(len, positions)) > 50:
+        axes.set_xticks(places, list(positions), rotation=30, ha="right")
+
+
+def _looks() -> Iterator[tuple[str, str]]:
+    return zip(cycle(_COLOURS), cycle("osD^v"))
+
+
+def _curve(axes: Axes, cells: Mapping[float, Cell], **look: Any) -> Any:
+    places = sorted(cells)
+    spreads = [np.nan if cells[at].spread is None else cells[at].spread for at in places]
+    means = [cells[at].mean for at in places]
+    return axes.errorbar(places, means, np.array(spreads), capsize=3, **look).lines[0]
+
+
+def _level(axes: Axes, cell: Cell, colour: str) -> Any:
+    if cell.spread:
+        axes.axhspan(
+            cell.mean - cell.spread, cell.mean + cell.spread, color=colour, alpha=0.1, lw=0
+        )
+    return axes.axhline(cell.mean, color=colour, ls="--")
+
+
+def _finish(figure: Figure, title: str, legend: Sequence[tuple[Any, str]]) -> Plot:
+    if named := [(handle, name) for handle, name in legend if name]:
+        handles, names = zip(*named, strict=True)
+        across = 2 if max(map(len, names)) < 40 else 1
+        figure.legend(handles, names, loc="outside lower center", ncols=across)
+    files = {"svg": io.BytesIO(), "png": io.BytesIO()}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the table beside it has the name
+        figure.savefig(files["svg"], format="svg", metadata={"Date": None})
+        figure.savefig(files["png"], format="png", dpi=150)
+    return Plot(title, files["svg"].getvalue(), files["png"].getvalue())

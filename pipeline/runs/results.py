@@ -1,0 +1,66 @@
+"""`results.json`: what a report needs of a run's test sets, without its model or its data."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from pipeline.contracts import Marked, to_json
+from pipeline.runs.files import atomic
+from pipeline.runs.folder import Run
+
+
+@dataclass(frozen=True)
+class Example:
+    """One test example as its reader shows it, and its own score by the set's first metric."""
+
+    id: str
+    score: float
+    fields: dict[str, Marked]
+
+
+@dataclass(frozen=True)
+class SetResult:
+    """One test set. Two with the same `identity` hold the same examples in the same order."""
+
+    scores: dict[str, float]
+    higher_is_better: dict[str, bool]
+    identity: str
+    groups: int
+    resamples: dict[str, list[float]]
+    worst: list[Example]
+
+    @property
+    def metrics(self) -> list[str]:
+        """The names of its scores, in the config's order."""
+        return list(self.higher_is_better)
+
+
+@dataclass(frozen=True)
+class Results:
+    """The test sets by name. `recipe` is what they were scored with."""
+
+    sets: dict[str, SetResult]
+    recipe: dict[str, Any]
+
+
+def write_results(run: Run, results: Results) -> None:
+    """Replace the run's results."""
+    with atomic(run.results_file) as partial:
+        partial.write_text(to_json(results), encoding="utf-8")
+
+
+def read_results(run: Run) -> Results | None:
+    """None until the run is both trained and scored."""
+    if not (run.is_finished() and run.results_file.exists()):
+        return None
+    stored = json.loads(run.results_file.read_bytes())
+    sets = {
+        name: SetResult(**entry | {"worst": [_example(example) for example in entry["worst"]]})
+        for name, entry in stored["sets"].items()
+    }
+    return Results(sets, stored["recipe"])
+
+
+def _example(stored: dict[str, Any]) -> Example:
+    fields = {name: Marked(**text) for name, text in stored["fields"].items()}
+    return Example(stored["id"], stored["score"], fields)

@@ -1,0 +1,1 @@
+"""Sweeps: one file -> many trials, each an ordinary run. Start at `sweeping.py`."""

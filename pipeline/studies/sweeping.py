@@ -1,0 +1,142 @@
+"""What `sweep` does, from a checked sweep file to finished trials."""
+
+import logging
+import shutil
+import signal
+import uuid
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from types import FrameType
+from typing import Protocol
+
+from pipeline.errors import Interrupted, UserError
+from pipeline.runs.files import LOCK, locked
+from pipeline.runs.folder import Run
+from pipeline.runs.recipe import checksums
+from pipeline.studies import planning
+from pipeline.studies.folder import INDEX, Study, read_study
+from pipeline.studies.keeping import Keeper
+from pipeline.studies.planning import Job
+from pipeline.studies.sweep_file import Sweep
+
+log = logging.getLogger(__name__)
+
+
+class Runner(Protocol):
+    """Where jobs are trained."""
+
+    def run(self, jobs: Sequence[Job]) -> Generator[tuple[Job, str | None], None, None]:
+        """Each job as it ends, with why it failed, or None."""
+
+
+def prepare(sweep: Sweep, folder: Path) -> list[Job]:
+    """A job for each trial, in order. It changes nothing on the disk."""
+    strangers = {path.name for path in folder.glob("*")} - {LOCK, f"{INDEX}.partial"}
+    if folder.is_file() or (strangers and not read_study(folder)):
+        raise UserError(
+            f"{folder} holds files that are not a sweep, and nothing there was changed. "
+            "Name an empty or new folder with --run-dir."
+        )
+    checksum = checksums()
+    jobs = [
+        planning.plan(point.name, config, Run(folder / point.name), checksum)
+        for point, config in sweep.trials
+    ]
+    planning.children(job.config for job in jobs)
+    if sweep.keep == "best":
+        planning.require_validation(jobs)
+    return jobs
+
+
+def refuse_changes(jobs: Sequence[Job]) -> None:
+    """Raise if the folder holds trials that were trained otherwise than the file says now."""
+    if changed := [job for job in jobs if job.state == "changed"]:
+        first = changed[0]
+        raise UserError(
+            "\n  ".join(
+                [f"{len(changed)} trials differ from their runs. {first.name}:", *first.changes]
+            )
+            + "\nUndo that, pass --overwrite to train those anew, or use another --run-dir."
+        )
+
+
+def disk_estimate(
+    sweep: Sweep, jobs: Sequence[Job], folder: Path, at_once: int
+) -> tuple[str, bool]:
+    """The estimate in a sentence, and whether at least the models to keep would fit."""
+    need = planning.disk_need(jobs, sweep.keep)
+    existing = next(path for path in (folder, *folder.resolve().parents) if path.exists())
+    free = shutil.disk_usage(existing).free
+    if not need.passing and any(job.state == "new" for job in jobs):
+        return f"Disk: {_size(free)} free. These components don't tell their size ahead.", True
+    passing = need.passing * min(at_once, len(jobs))
+    return (
+        f"Disk: about {_size(need.kept)} for the models kept, and up to {_size(passing)} more "
+        f"while training; {_size(free)} free."
+    ), need.kept <= free
+
+
+def carry_out(sweep: Sweep, folder: Path, runner: Runner, overwrite: bool) -> Study:
+    """Train what is left. A failed trial is noted, and the others go on."""
+    with locked(folder), _stopping_on_signals():
+        jobs = prepare(sweep, folder)  # as it is now that no other process can change it
+        if not overwrite:
+            refuse_changes(jobs)
+        before = read_study(folder)
+        points = {point.name: point for point, _ in sweep.trials}
+        name = before.id if before else uuid.uuid4().hex
+        study = Study(folder, name, sweep.name, sweep.keys, list(points.values()), sweep.layout)
+        keeper = Keeper(sweep.keep)
+        left = [job for job in jobs if job.state != "finished"]
+        for job in jobs:
+            if job.state == "finished":
+                points[job.name].status = "finished"
+                keeper.offer(job)
+        study.save()
+        (folder / "logs").mkdir(exist_ok=True)
+        with closing(_outcomes(left, runner)) as outcomes:
+            for count, (job, error) in enumerate(outcomes, len(jobs) - len(left) + 1):
+                point = points[job.name]
+                point.status, point.error = "finished" if error is None else "failed", error or ""
+                study.save()
+                log.info(
+                    "[%d/%d] %s: %s. %s", count, len(jobs), job.name, point.status, point.error
+                )
+                if error is None:
+                    keeper.offer(job)
+    return study
+
+
+def _outcomes(jobs: list[Job], runner: Runner) -> Generator[tuple[Job, str | None], None, None]:
+    broken: dict[Path | None, str] = {}
+
+    def obstacle(job: Job) -> str | None:
+        nested = (broken.get(child.path) for child in planning.descendants(job.config))
+        return next(filter(None, nested), None)
+
+    for child in planning.children(job.config for job in jobs):
+        if not obstacle(child):
+            log.info("Training '%s' first, for the trials that share it.", child.name)
+            [(_, error)] = runner.run([child])
+            if error is not None:
+                broken[child.config.path] = f"Its part '{child.name}' failed: {error}"
+    yield from ((job, obstacle(job)) for job in jobs if obstacle(job))
+    yield from runner.run([job for job in jobs if not obstacle(job)])
+
+
+@contextmanager
+def _stopping_on_signals() -> Iterator[None]:
+    def stop(number: int, _: FrameType | None) -> None:
+        raise Interrupted("Run the same command to go on.", number)
+
+    previous = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _size(size: int) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"

@@ -1,0 +1,136 @@
+import html
+import re
+import statistics
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipeline import Marked, train_model
+from pipeline.reports.page import _segments
+from tests.support import sweeps, toy
+from tests.support.sweeps import GRID
+
+pytestmark = pytest.mark.usefixtures("project")
+ERRORS = {"name": "toy_errors", "inputs": ["label", "predicted"]}
+ACCURACY = {"name": "toy_accuracy", "inputs": ["label", "predicted"]}
+
+
+def markdown_rows():
+    lines = Path("runs/study/results.md").read_text().splitlines()
+    return [line.strip("| ").split(" | ") for line in lines if line.startswith("|")]
+
+
+def test_cells_hold_the_mean_and_spread_of_the_csv_and_the_best_is_marked(cli, runner):
+    cli("sweep", sweeps.write(grid=GRID, seeds=3, set={"train.metrics": [ACCURACY, ERRORS]}))
+    slow = [float(row["toy_accuracy"]) for row in sweeps.rows()[:3]]
+    header, _, first, second = markdown_rows()
+    assert header == ["train.learning_rate", "main toy_accuracy", "main toy_errors", "steps"]
+    assert first[:2] == ["1e-05", f"{statistics.mean(slow):.2f} ± {statistics.stdev(slow):.2f}"]
+    assert second == ["0.05", "**100.00 ± 0.00**", "**0.00 ± 0.00**", "33"]
+    assert r"\textbf{100.00 $\pm$ 0.00}" in Path("runs/study/results.tex").read_text()
+    row = sweeps.rows()[0]
+    assert float(row["toy_accuracy_low"]) < slow[0] < float(row["toy_accuracy_high"])
+    plot = Path("runs/study/plots/main.toy_accuracy.by.train.learning_rate.png")
+    assert plot.read_bytes().startswith(b"\x89PNG")
+    assert "<svg" in plot.with_suffix(".svg").read_text()
+    page = Path("runs/study/report.html").read_text()
+    assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
+
+
+def test_a_key_left_out_of_the_layout_is_never_averaged_over(cli, runner):
+    cli("sweep", sweeps.write(grid=GRID | {"SIZE": [4, 8]}))
+    assert cli("report", "study", "--columns", "SIZE").code == 0
+    header, _, *rows = markdown_rows()
+    assert header[:3] == [
+        "train.learning_rate",
+        "SIZE=4 main toy_accuracy",
+        "SIZE=8 main toy_accuracy",
+    ]
+    assert [row[0] for row in rows] == ["1e-05", "0.05"]
+    cli("report", "study", "--metrics", "toy_acuracy").fails_with("'toy_accuracy'?")
+
+
+def test_scores_on_different_examples_do_not_compete(cli, runner):
+    cli("sweep", sweeps.write(grid={"data.test.main.limit": [3, 7]}))
+    assert "**" not in Path("runs/study/results.md").read_text()
+
+
+def test_a_cell_says_when_it_lacks_a_trial(cli, runner):
+    cli("sweep", sweeps.write(seeds=3))
+    Path("runs/study/seed=1/results.json").unlink()
+    printed = cli("report", "runs/study").out
+    assert "(2 of 3)" in printed
+    assert "1 of 3 trials have not finished" in printed
+
+
+def test_names_stay_text_in_every_format(cli, runner):
+    variants = {"=1+1": {}, "<script>a|b</script>": {}, r"$\frac 5% & _x": {}}
+    assert cli("sweep", sweeps.write(variants=variants, grid={"SIZE": [4]})).code == 0
+    assert [row["variant"] for row in sweeps.rows()] == ["'=1+1", *list(variants)[1:]]
+    assert "<script" not in Path("runs/study/report.html").read_text()
+    assert markdown_rows()[3][0] == r"&lt;script>a\|b&lt;/script>"
+    assert r"\$\textbackslash{}frac 5\% \& \_x &" in Path("runs/study/results.tex").read_text()
+
+
+def test_two_runs_are_compared_on_the_same_examples_only(cli):
+    toy.write_examples("test.tsv", 120, seed=1)
+    train_model("toy.yaml")
+    slow = train_model("toy.yaml", {"train.learning_rate": 1e-5}, run_dir="slow").scores
+    row = (
+        cli("report", "runs/toy", "--against", "slow").out.split("\n\n")[2].splitlines()[1].split()
+    )
+    assert float(row[4]) == pytest.approx(100 - slow["main"]["toy_accuracy"], abs=0.01)
+    assert 0 < float(row[5]) < float(row[4]) < float(row[7])
+    assert float(row[-1]) < 0.01
+    assert "0.00 to 0.00  1\n" in cli("report", "slow", "--against", "slow").out
+    train_model("toy.yaml", {"data.test.main.limit": 100}, run_dir="fewer")
+    cli("report", "slow", "--against", "fewer").fails_with("the very same examples")
+
+
+def test_a_run_shows_its_errors_and_no_right_answer(cli):
+    Path("test.tsv").write_text("a\tgood <b>fine</b>\t0\nb\tbad poor\t0\n")
+    train_model("toy.yaml")
+    Path("test.tsv").unlink()  # a report needs neither data nor code
+    Path("runs/toy/imports/toy_parts.py").unlink()
+    assert cli("report", "runs/toy", "--output", "out").code == 0
+    page = Path("out/report.html").read_text()
+    assert html.escape("good <b>fine</b>") in page
+    assert "bad poor" not in page
+
+
+def test_what_is_not_a_finished_run_is_refused(cli):
+    cli("report", "toy.yaml").fails_with("no run and no sweep", "runs/toy")
+    cli("train", "toy.yaml", "--set", "train.learning_rate=1e30")
+    cli("report", "runs/toy").fails_with("no results yet")
+
+
+SPANS = st.lists(st.lists(st.integers(0, 12), min_size=2, max_size=2).map(sorted), max_size=3)
+
+
+@given(SPANS, SPANS)
+def test_marks_cover_exactly_their_spans(gold, predicted):
+    pieces = list(_segments(Marked("abcdefghijkl", gold, predicted)))
+    assert "".join(text for text, _ in pieces) == "abcdefghijkl"
+    kinds = [kind for text, kind in pieces for _ in text]
+    for name, spans in (("gold", gold), ("predicted", predicted)):
+        assert {i for i, kind in enumerate(kinds) if name in kind} == {
+            i for start, end in spans for i in range(start, end)
+        }
+
+
+def test_tensorboard_gets_what_the_metrics_file_has(cli):
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    train_model("toy.yaml", {"train.trackers": "tensorboard"})
+    [file] = {
+        path.parent for path in Path("runs/toy/trackers").rglob("events*") if len(path.parts) == 6
+    }
+    board = events.EventAccumulator(str(file)).Reload()
+    for tag in ("train/loss", "valid/main/toy_accuracy", "test/main/toy_accuracy"):
+        split, *_, name = tag.split("/")
+        expected = {line["step"]: line[name] for line in toy.logged("runs/toy", split)}
+        assert {event.step: event.value for event in board.Scalars(tag)} == pytest.approx(expected)
+    cli("train", "toy.yaml", "--set", "train.trackers=aim", "--overwrite").fails_with(
+        "not installed"
+    )
