@@ -72,6 +72,15 @@ class Chain:
         self.built[step.id] = built
         return built
 
+    def edited_steps(self) -> dict[str, Built]:
+        """The transforms that its run did not save as they are now, by id."""
+        steps = [
+            s for s in self.config.steps if s.kind == "transform" and s.part and not s.keys.ref
+        ]
+        return {
+            s.id: self.built.get(s.id) or self.build(s) for s in steps if not self._saved_folder(s)
+        }
+
     def __call__(self, *columns: list[Any]) -> tuple[list[Any], ...]:
         """The chain's `out` for its `in`."""
         flow = Flow(self, dict(zip(self.config.inputs, columns, strict=True)))

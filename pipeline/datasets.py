@@ -128,8 +128,8 @@ def _fold_groups(train: list[DataSet], config: Config) -> set[str]:
                 f"{data.spec.place}: its {len(groups)} contexts or documents can't make {folds} "
                 "folds. Use fewer folds."
             )
-        for group in groups:
-            fold_of.setdefault(group, len(fold_of) % folds + 1)
+        for index, group in enumerate(groups):
+            fold_of.setdefault(group, index % folds + 1)
     return {group for group, fold in fold_of.items() if fold == config.fold}
 
 

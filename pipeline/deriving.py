@@ -29,8 +29,9 @@ class Derived(NamedTuple):
 
 
 def derive(part: Part, construct: Callable[[Part], Derivation]) -> Derived:
-    """The model of `part`. Other settings, or other contents of its files, give a new one."""
-    key = hashlib.sha256(ascii([__version__, part_recipe(part)]).encode()).hexdigest()
+    """The model of `part`. Other code, settings or contents of its files give a new one."""
+    code = __version__, part.factory.__module__  # a config's imports are named by their content
+    key = hashlib.sha256(ascii([code, part_recipe(part)]).encode()).hexdigest()
     folder = download.home() / "derived" / key[:16]
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):

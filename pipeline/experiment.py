@@ -35,10 +35,12 @@ def train(
     with run.locked() if hardware.is_main else nullcontext():
         hardware.on_main(lambda: starting.admit(config, run, resume, overwrite))
         _train_children(config)
+        scored_with = scoring_recipe(config)  # now, since a file may change while it trains
         sets = load_sets(config)
         for data in sets:
             log.info("%s", data)
-        for leak in leaks(sets):
+        overlaps = list(leaks(sets))
+        for leak in overlaps:
             log.warning("%s", leak)
         machine = hardware.describe()
         work = hardware.on_main(lambda: starting.start(config, run, sets, resume, machine))
@@ -54,7 +56,15 @@ def train(
                 log.info("Saved the model in %s.", run.folder)
             else:
                 log.info("The run in %s is already finished.", run.folder)
-            return run, _test(Chain(config, hardware, run), run, sets, journal)
+            chain = Chain(config, hardware, run)
+            tests = {d.spec.name: examine(chain, d) for d in sets if d.spec.split == "test"}
+            scores = {name: result.scores for name, result in tests.items()}
+            if hardware.is_main:
+                if not work:
+                    starting.describe_anew(config, run, sets, chain.edited_steps())
+                journal.log_tests(scores)
+                write_results(run, Results(tests, scored_with, overlaps))
+    return run, scores
 
 
 def evaluate(config: Config, run: Run | None, predictions: Path | None = None) -> Scores:
@@ -89,15 +99,3 @@ def _train_children(config: Config) -> None:
                 else:
                     log.info("Training '%s' first, for the step %s.", step.child.name, step.id)
                     train(step.child, resume=True)
-
-
-def _test(chain: Chain, run: Run, sets: list[DataSet], journal: Journal) -> Scores:
-    results = {data.spec.name: examine(chain, data) for data in sets if data.spec.split == "test"}
-    scores = {name: result.scores for name, result in results.items()}
-    if chain.hardware.is_main:
-        # Once only: resuming a finished run scores it again, perhaps with other test settings.
-        if ("test", run.steps) not in ((line["split"], line["step"]) for line in run.logged()):
-            for name, values in scores.items():
-                journal.log("test", run.steps, values, name)
-        write_results(run, Results(results, scoring_recipe(chain.config)))
-    return scores

@@ -12,16 +12,23 @@ def is_main_process() -> bool:
     return os.environ.get("RANK", "0") == "0"
 
 
+class _Lines(tqdm):  # type: ignore[type-arg]
+    """For a log file, which has no use for carriage returns and blanks."""
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> None:
+        if msg is None:
+            print(self, file=sys.stderr)
+
+
 def progress_bar(description: str, total: int, unit: str, done: int = 0) -> "tqdm[Any]":
     """A bar that shows only for slow work. In a log file it is one line every 30 seconds."""
     on_terminal = sys.stderr.isatty()
-    return tqdm(
+    return (tqdm if on_terminal else _Lines)(
         desc=description,
         total=total,
         initial=done,
         unit=f" {unit}",
-        bar_format=None if on_terminal else "{l_bar}{r_bar}\n",
-        position=None if on_terminal else 0,
+        ncols=None if on_terminal else 0,
         leave=False,
         delay=1 if on_terminal else 30,
         mininterval=0.2 if on_terminal else 30,

@@ -31,14 +31,13 @@ class Overrides:
     def __bool__(self) -> bool:
         return bool(self.settings or self.defaults) or any(self.files.values())
 
-    def changed_keys(self) -> list[str]:
-        """The `--set` keys that `settings` and named files change."""
-        named = [
+    def file_keys(self) -> list[str]:
+        """The `--set` keys that named files change."""
+        return [
             f"data.{split}.{name}.source"
             for split, options in self.files.items()
             for name in sort_options(options)[0]
         ]
-        return [*self.settings, *named]
 
     def variable_names(self) -> list[str]:
         """The variables that `settings` changes."""

@@ -137,6 +137,13 @@ class Config:
         """The step that is trained by gradients."""
         return next((step for step in self.steps if step.kind == "model"), None)
 
+    def descendants(self) -> Iterator["Config"]:
+        """The configs nested in it by `config_path`, innermost first."""
+        for step in self.steps:
+            if step.child:
+                yield from step.child.descendants()
+                yield step.child
+
     def dump(self) -> Tree:
         """The config as JSON values, with nothing left to resolve."""
         data: Tree = {"holdout": self.holdout, "seed": self.data_seed}

@@ -26,6 +26,7 @@ def check_wiring(config: Config, root: Place, complete: bool, problems: Problems
         found.append((step.place, "a config trains one model. Nest this one by `config_path`."))
     if complete and not found:
         found += [*_inference(config, root), *_learning(config), *_scoring(config, root)]
+        found += _folds(config, root / "data" / "folds")
     for place, message in found:
         problems.add(place, message)
 
@@ -150,9 +151,6 @@ def _scoring(config: Config, root: Place) -> Found:
         for label, count in Counter(metric.label for metric in metrics).items():
             if count > 1:
                 yield root / "train" / "metrics", f"two are called '{label}'. Give one an `id`."
-    for label, count in Counter(spec.label for spec in config.sets("test")).items():
-        if count > 1:
-            yield root / "data" / "folds", f"a fold would be named {label} too. Rename that set."
     place = root / "train" / "select_on"
     yield from _set_names(config, config.train.select_on, place, "valid")
     if config.train.select_on and not config.train.patience:
@@ -165,6 +163,18 @@ def _scoring(config: Config, root: Place) -> Found:
                 "Add data.valid or data.holdout, and check train.select_on."
             ),
         )
+
+
+def _folds(config: Config, place: Place) -> Found:
+    tests = config.sets("test")
+    for label, count in Counter(spec.label for spec in tests).items():
+        if count > 1:
+            yield place, f"a fold would be named {label} too. Rename that set."
+    folded = {spec.keys.source for spec in tests if spec.held_out}
+    for child in config.descendants():
+        for source in folded & {spec.keys.source for spec in child.sets("train", "valid")}:
+            cause = f"'{child.name}' learns from {source}, and so from every fold's test examples."
+            yield place, f"{cause} Give it other data."
 
 
 def _set_names(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pipeline.tables import table
 
+_MOST_WARNINGS = 3
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -32,6 +33,13 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
     label_count: int = 1
     caption: str = ""
+
+
+def warning(sentences: Iterable[str]) -> str:
+    """For a caption: the first few distinct sentences, or nothing."""
+    distinct = list(dict.fromkeys(sentences))
+    more = f" And {len(distinct) - _MOST_WARNINGS} more." if distinct[_MOST_WARNINGS:] else ""
+    return f"Warning: {' '.join(distinct[:_MOST_WARNINGS])}{more}" if distinct else ""
 
 
 def as_text(source: Table) -> str:

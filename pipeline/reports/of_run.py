@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline import bootstrap
 from pipeline.errors import UserError
-from pipeline.reports.formats import Table, as_text
+from pipeline.reports.formats import Table, as_text, warning
 from pipeline.reports.page import Section, write_page
 from pipeline.reports.plots import training_curves
 from pipeline.runs.folder import Run
@@ -69,7 +69,8 @@ def _scores(results: Results) -> Table:
         for metric, value in result.scores.items()
         if metric in result.metrics
     ]
-    return Table(["set", "metric", "score", INTERVAL, "examples", "groups"], rows, 2, HOW_INTERVALS)
+    caption = f"{HOW_INTERVALS} {warning(results.leaks)}".strip()
+    return Table(["set", "metric", "score", INTERVAL, "examples", "groups"], rows, 2, caption)
 
 
 def _comparison(ours: Results, theirs: Results, other: Run) -> Table:

@@ -16,6 +16,7 @@ from pipeline.reports.pivot import (
     Observation,
     finished_trials,
     gather,
+    incompleteness,
     labels,
     observations,
     pivot,
@@ -30,12 +31,12 @@ def report_on_sweep(study: Study, output: Path) -> str:
     study.layout.require_keys(study.keys)
     trials = finished_trials(study)
     found = observations(study, trials)
-    table = pivot(study, found, len(trials))
+    table = pivot(study, found, trials)
     output.mkdir(parents=True, exist_ok=True)
     write_csv(output / "results.csv", _csv_rows(study, trials))
     (output / "results.md").write_text(as_markdown(table), encoding="utf-8")
     (output / "results.tex").write_text(as_latex(table), encoding="utf-8")
-    drawn = dict(_plots(study, found))
+    drawn = dict(_plots(study, found, incompleteness(study, trials)))
     for name, plot in drawn.items():
         (output / "plots").mkdir(exist_ok=True)
         (output / "plots" / f"{name}.svg").write_bytes(plot.svg)
@@ -93,7 +94,9 @@ def _csv_rows(study: Study, trials: Sequence[Finished]) -> Iterator[list[Any]]:
             yield row
 
 
-def _plots(study: Study, found: Sequence[Observation]) -> Iterator[tuple[str, plots.Plot]]:
+def _plots(
+    study: Study, found: Sequence[Observation], note: str
+) -> Iterator[tuple[str, plots.Plot]]:
     """For each set, the layout's metrics or else its first, along the layout's `x`."""
     x = study.layout.x or _likeliest_x(study)
     if x is None:
@@ -104,7 +107,7 @@ def _plots(study: Study, found: Sequence[Observation]) -> Iterator[tuple[str, pl
         if study.layout.metrics or set_name not in sets_drawn:
             sets_drawn.add(set_name)
             name = re.sub(r"[^\w.-]", "_", f"{set_name}.{metric}.by.{x}")
-            yield name, plots.against_value(cell.observations, x, others)
+            yield name, plots.against_value(cell.observations, x, others, note)
 
 
 def _likeliest_x(study: Study) -> str | None:
@@ -128,7 +131,11 @@ def _by_setting(study: Study, trials: Sequence[Finished]) -> dict[str, list[Run]
 def _unfinished(study: Study, trials: Sequence[Finished]) -> Table:
     done = {trial.point.name for trial in trials}
     rows = [
-        [point.name, "missing" if point.status == "finished" else point.status, point.error]
+        [
+            point.name,
+            "changed since the sweep" if point.status == "finished" else point.status,
+            point.error,
+        ]
         for point in study.points
         if point.name not in done
     ]

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pipeline.errors import UserError, choices
-from pipeline.reports.formats import Best, Table
+from pipeline.errors import UserError
+from pipeline.reports.formats import Best, Table, warning
 from pipeline.runs.folder import Run
-from pipeline.runs.results import Results, SetResult, read_results
-from pipeline.studies.folder import Point, Study, label
+from pipeline.runs.results import Results, SetResult
+from pipeline.studies.folder import Point, Study, label, short_key
 from pipeline.tables import number
 
 NOT_SWEPT = "-"
@@ -72,8 +72,8 @@ class Cell:
 
 def finished_trials(study: Study) -> list[Finished]:
     """In the sweep's order. Raises if there is none."""
-    runs = [(point, study.run(point)) for point in study.points if point.status == "finished"]
-    trials = [Finished(point, run, found) for point, run in runs if (found := read_results(run))]
+    found = [(point, study.results(point)) for point in study.points]
+    trials = [Finished(point, study.run(point), results) for point, results in found if results]
     if not trials:
         raise UserError(f"No trial of {study.folder} has finished. Run its sweep first.")
     return trials
@@ -88,17 +88,18 @@ def observations(study: Study, trials: Sequence[Finished]) -> list[Observation]:
         for name, result in results.sets.items()
         for metric in result.metrics
     ]
+    if len(trials) == len(study.points):  # or a name may belong to a trial that is still to come
+        study.layout.require_names(*({s.values[key] for s in found} for key in ("set", "metric")))
     for key, wanted in (("metric", study.layout.metrics), ("set", study.layout.sets)):
-        present = list(dict.fromkeys(seen.values[key] for seen in found))
-        # One may be absent only because the trials that have it are still to come.
-        for name in wanted if len(trials) == len(study.points) else ():
-            if name not in present:
-                raise UserError(
-                    f"report: no trial has the {key} '{name}'. {choices(name, present)}"
-                )
         if wanted:
             found = [seen for name in wanted for seen in found if seen.values[key] == name]
     return found
+
+
+def incompleteness(study: Study, trials: Sequence[Finished]) -> str:
+    """A sentence if any trial has no results."""
+    missing = len(study.points) - len(trials)
+    return f"{missing} of {len(study.points)} trials have not finished." if missing else ""
 
 
 def labels(values: Mapping[str, Any], keys: Sequence[str]) -> Labels:
@@ -114,7 +115,7 @@ def gather(found: Iterable[Observation], keys: Sequence[str]) -> dict[Labels, Ce
     return dict(cells)
 
 
-def pivot(study: Study, found: Sequence[Observation], trials_done: int) -> Table:
+def pivot(study: Study, found: Sequence[Observation], trials: Sequence[Finished]) -> Table:
     """A swept key that the layout leaves out becomes a row key: it is never averaged over."""
     layout = study.layout
     placed = [*layout.rows, *layout.columns]
@@ -130,10 +131,8 @@ def pivot(study: Study, found: Sequence[Observation], trials_done: int) -> Table
     def text(place: Labels) -> str:
         if (cell := cells.get(place)) is None:
             return NOT_SWEPT
-        count, total = (
-            len(cell.observations),
-            planned[labels(cell.observations[0].values, trial_keys)],
-        )
+        count = len(cell.observations)
+        total = planned[labels(cell.observations[0].values, trial_keys)]
         shown = number(cell.mean)
         shown += "" if cell.spread is None else f" ± {number(cell.spread, like=cell.mean)}"
         shown += f" ({count} of {total})" if count < total else ""
@@ -152,7 +151,7 @@ def pivot(study: Study, found: Sequence[Observation], trials_done: int) -> Table
         ]
         for row in rows
     ]
-    return Table(header, body, len(row_keys), _caption(study, cells, bool(best), trials_done))
+    return Table(header, body, len(row_keys), _caption(study, cells, bool(best), trials))
 
 
 def _in_order(study: Study, found: Sequence[Observation], keys: Sequence[str]) -> list[Labels]:
@@ -187,12 +186,14 @@ def _steps(cell: Cell) -> str:
 def _title(keys: Sequence[str], place: Labels) -> str:
     """A bare number would not say what it is a value of."""
     return " ".join(
-        text if text[:1].isalpha() or key in ("set", "metric") else f"{key.split('.')[-1]}={text}"
+        text if text[:1].isalpha() or key in ("set", "metric") else f"{short_key(key, keys)}={text}"
         for key, text in zip(keys, place, strict=True)
     )
 
 
-def _caption(study: Study, cells: Mapping[Labels, Cell], has_best: bool, trials_done: int) -> str:
+def _caption(
+    study: Study, cells: Mapping[Labels, Cell], has_best: bool, trials: Sequence[Finished]
+) -> str:
     def varies(key: str) -> int:
         return max(len(gather(cell.observations, [key])) for cell in cells.values())
 
@@ -204,6 +205,6 @@ def _caption(study: Study, cells: Mapping[Labels, Cell], has_best: bool, trials_
         sentences = [f"Test scores: mean ± standard deviation over {' and '.join(repeats)}."]
     if has_best:
         sentences.append("The best of each column on the same test examples is marked.")
-    if missing := len(study.points) - trials_done:
-        sentences.append(f"{missing} of {len(study.points)} trials have not finished.")
-    return " ".join(sentences)
+    sentences.append(incompleteness(study, trials))
+    sentences.append(warning([leak for trial in trials for leak in trial.results.leaks]))
+    return " ".join(filter(None, sentences))

@@ -15,10 +15,11 @@ from matplotlib.ticker import MaxNLocator
 
 from pipeline.reports.pivot import NOT_SWEPT, Cell, Labels, Observation, gather
 from pipeline.runs.folder import Run
-from pipeline.studies.folder import label
+from pipeline.studies.folder import label, short_key
 
 # Told apart with any kind of colour vision.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+_MARKERS = "osD^v"
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a `$` in a name is text
     "svg.hashsalt": "pipeline",  # the same numbers give the same file
@@ -47,14 +48,14 @@ def is_number(value: Any) -> bool:
 def line_name(keys: Sequence[str], place: Labels) -> str:
     """A legend's entry for the values of `keys`."""
     return ", ".join(
-        text if key == "variant" else f"{key.split('.')[-1]}={text}"
+        text if key == "variant" else f"{short_key(key, keys)}={text}"
         for key, text in zip(keys, place, strict=True)
         if text != NOT_SWEPT
     )
 
 
 @matplotlib.rc_context(_STYLE)
-def against_value(found: Sequence[Observation], x: str, others: Sequence[str]) -> Plot:
+def against_value(found: Sequence[Observation], x: str, others: Sequence[str], note: str) -> Plot:
     """One metric on one set. A line for each combination of `others`, flat if it lacks `x`."""
     first = found[0]
     values = {label(seen.values[x]): seen.values[x] for seen in found if x in seen.values}
@@ -62,9 +63,9 @@ def against_value(found: Sequence[Observation], x: str, others: Sequence[str]) -
     positions = values if is_scale else {text: index for index, text in enumerate(values)}
     figure = Figure((7.5, 4.4), layout="constrained")
     axes, legend = figure.subplots(), []
-    for (place, line), (colour, marker) in zip(
-        gather(found, others).items(), _looks(), strict=False
-    ):
+    looks = zip(cycle(_COLOURS), cycle(_MARKERS))
+    for place, line in gather(found, others).items():
+        colour, marker = next(looks)
         cells = {at: cell for (at,), cell in gather(line.observations, [x]).items()}
         if x in line.observations[0].values:
             placed = {positions[at]: cell for at, cell in cells.items()}
@@ -76,7 +77,7 @@ def against_value(found: Sequence[Observation], x: str, others: Sequence[str]) -
     sizes = {seen.result.scores["examples"] for seen in found}
     title = f"{first.values['metric']} on {first.values['set']}"
     title += f" ({sizes.pop():,} examples)" if len(sizes) == 1 else ""
-    axes.set(title=title, xlabel=x, ylabel=first.values["metric"])
+    axes.set(title=f"{title}\n{note}".strip(), xlabel=x, ylabel=first.values["metric"])
     return _finish(figure, title, legend)
 
 
@@ -138,10 +139,6 @@ def _mark_positions(axes: Axes, positions: Mapping[str, float], is_scale: bool) 
         axes.set_xticks(places, list(positions))
     if not is_scale and sum(map(len, positions)) > 50:
         axes.set_xticks(places, list(positions), rotation=30, ha="right")
-
-
-def _looks() -> Iterator[tuple[str, str]]:
-    return zip(cycle(_COLOURS), cycle("osD^v"))
 
 
 def _curve(axes: Axes, cells: Mapping[float, Cell], **look: Any) -> Any:

@@ -2,13 +2,14 @@
 
 import json
 import shutil
-from contextlib import AbstractContextManager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pipeline.errors import UserError
-from pipeline.runs.files import LOCK, locked, read_stamped, remove, write_json
+from pipeline.runs.files import LOCK, atomic, locked, read_stamped, remove, write_json
 
 RUNS = Path("runs")
 TRACKERS = "trackers"
@@ -132,7 +133,13 @@ class Run:
     def drop_model(self) -> None:
         """Free the disk, and keep the results."""
         self.update_manifest(model_dropped=True)  # first, so that half a model is never used
-        remove(self.folder / "model")
+        for step in list(map(Run, self.folder.glob("model/*"))):
+            if step.exists():  # a child: its config and manifest tell what this run was made of
+                step.drop_model()
+            else:
+                remove(step.folder)
+        with suppress(OSError):
+            (self.folder / "model").rmdir()
 
     def require_no_strangers(self) -> None:
         """Raise if the folder holds files and no run."""
@@ -150,6 +157,12 @@ class Run:
     def logged(self) -> list[dict[str, Any]]:
         """The lines of the metrics file."""
         return [json.loads(line) for line in self.metrics_file.read_bytes().splitlines()]
+
+    def drop_lines(self, is_stale: Callable[[dict[str, Any]], bool]) -> None:
+        """Take some lines out of the metrics file."""
+        lines = self.metrics_file.read_bytes().splitlines(keepends=True)
+        with atomic(self.metrics_file) as partial:
+            partial.write_bytes(b"".join(line for line in lines if not is_stale(json.loads(line))))
 
     def truncate_log(self, size: int) -> None:
         """Drop the lines that were logged after the metrics file had `size` bytes."""

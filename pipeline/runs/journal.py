@@ -49,3 +49,10 @@ class Journal:
         if self._trackers:
             tagged = {"/".join([*where.values(), name]): value for name, value in values.items()}
             self._trackers.log(tagged, step)
+
+    def log_tests(self, scores: Mapping[str, Mapping[str, float]]) -> None:
+        """Note the test scores of the finished run, in place of any that it had."""
+        step = self._run.steps
+        self._run.drop_lines(lambda line: (line["split"], line["step"]) == ("test", step))
+        for name, values in scores.items():
+            self.log("test", step, values, name)

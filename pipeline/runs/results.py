@@ -1,12 +1,13 @@
 """`results.json`: what a report needs of a run's test sets, without its model or its data."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
 from pipeline.contracts import Marked, to_json
-from pipeline.runs.files import atomic
-from pipeline.runs.folder import Run
+from pipeline.runs.files import atomic, read_stamped
+from pipeline.runs.folder import FORMAT_VERSION, Run
+
+FORMAT = "pipeline-results"
 
 
 @dataclass(frozen=True)
@@ -37,28 +38,32 @@ class SetResult:
 
 @dataclass(frozen=True)
 class Results:
-    """The test sets by name. `recipe` is what they were scored with."""
+    """The test sets by name, what they were scored with, and any overlap with training."""
 
     sets: dict[str, SetResult]
     recipe: dict[str, Any]
+    leaks: list[str]
 
 
 def write_results(run: Run, results: Results) -> None:
     """Replace the run's results."""
     with atomic(run.results_file) as partial:
-        partial.write_text(to_json(results), encoding="utf-8")
+        partial.write_text(
+            to_json({"format": FORMAT, "format_version": FORMAT_VERSION} | vars(results)),
+            encoding="utf-8",
+        )
 
 
 def read_results(run: Run) -> Results | None:
     """None until the run is both trained and scored."""
-    if not (run.is_finished() and run.results_file.exists()):
+    stored = read_stamped(run.results_file, FORMAT, FORMAT_VERSION)
+    if not (stored and run.is_finished()):
         return None
-    stored = json.loads(run.results_file.read_bytes())
     sets = {
         name: SetResult(**entry | {"worst": [_example(example) for example in entry["worst"]]})
         for name, entry in stored["sets"].items()
     }
-    return Results(sets, stored["recipe"])
+    return Results(sets, stored["recipe"], stored["leaks"])
 
 
 def _example(stored: dict[str, Any]) -> Example:

@@ -7,13 +7,14 @@ from importlib import metadata
 from typing import Any
 
 from pipeline import __version__
+from pipeline.building import Built
 from pipeline.config.specs import Config
 from pipeline.config.variables import escaped
 from pipeline.datasets import DataSet
 from pipeline.errors import UserError
 from pipeline.runs.files import atomic, copy_folder, remove, write_json
 from pipeline.runs.folder import Run
-from pipeline.runs.recipe import differences, is_longer_training, recipe
+from pipeline.runs.recipe import Checksum, differences, is_longer_training, recipe
 from pipeline.runs.targets import default_run
 
 _LIBRARIES = ("torch", "transformers", "tokenizers", "accelerate", "numpy", "safetensors")
@@ -45,7 +46,7 @@ def start(
 
     None if `run` is finished and there is nothing to resume.
     """
-    data = {data.spec.label: data.summary() for data in sets}
+    data = _summaries(sets)
     work = run.successor if run.is_finished() else run
     facts: dict[str, Any] = {}
     if resume and (run.holds_work() or _is_own(config, run)):
@@ -68,6 +69,7 @@ def start(
         data=data,
         recipe=recipe(config),
     )
+    _copy_parts(config, work)
     _write_config(config, work)
     if "continues" in work.manifest and not work.checkpoints.exists():
         shutil.copyfile(run.metrics_file, work.metrics_file)
@@ -83,13 +85,33 @@ def finish(run: Run, work: Run, **facts: Any) -> None:
         run.promote_successor()
 
 
-def adopt(config: Config, run: Run) -> None:
-    """Make a run that was trained on another machine speak of the files that `config` names."""
+def describe_anew(config: Config, run: Run, sets: list[DataSet], edited: dict[str, Built]) -> None:
+    """Let a finished run take on the test sets, metrics and last steps it was scored with again."""
+    remove(run.results_file)
+    for step in edited:
+        remove(run.step_folder(step))  # so that no config is ever paired with the wrong state
+    _copy_parts(config, run)
+    _write_config(config, run)
+    for step, built in edited.items():
+        with atomic(run.step_folder(step)) as partial:
+            built.save(partial)
+    run.update_manifest(data=_summaries(sets))
+
+
+def adopt(config: Config, run: Run, checksum: Checksum) -> None:
+    """Make a run that was trained on another machine speak of the files that `config` names.
+
+    `checksum` must know them as they were when they were sent.
+    """
     data = run.manifest["data"]
     for spec in config.sets():
         data[spec.label]["source"] = spec.keys.source
-    run.update_manifest(data=data, recipe=recipe(config))
+    run.update_manifest(data=data, recipe=recipe(config, checksum))
     _write_config(config, run)
+
+
+def _summaries(sets: list[DataSet]) -> dict[str, Any]:
+    return {data.spec.label: data.summary() for data in sets}
 
 
 def _is_own(config: Config, run: Run) -> bool:
@@ -113,19 +135,23 @@ def _refuse_changes(run: Run, changes: list[str]) -> None:
         )
 
 
+def _copy_parts(config: Config, work: Run) -> None:
+    """Give the run its own copy of the config's imports and children."""
+    for path in config.imports:
+        with atomic(work.folder / "imports" / path.name) as partial:
+            shutil.copyfile(path, partial)
+    for step in config.steps:
+        if step.child and not step.keys.ref and not work.step_folder(step.id).exists():
+            copy_folder(default_run(step.child).folder, work.step_folder(step.id))
+
+
 def _write_config(config: Config, work: Run) -> None:
-    """With copies of its imports and children, which the run's config then refers to."""
+    """It refers to the run's own copies."""
     dump = config.dump()
     dump["imports"] = [f"imports/{path.name}" for path in config.imports]
-    for path, copy in zip(config.imports, dump["imports"], strict=True):
-        with atomic(work.folder / copy) as partial:
-            shutil.copyfile(path, partial)
     for step, entry in zip(config.steps, dump["chainer"]["pipe"], strict=True):
         if step.child and not step.keys.ref:
-            folder = work.step_folder(step.id)
-            if not folder.exists():
-                copy_folder(default_run(step.child).folder, folder)
-            entry["config_path"] = folder.relative_to(work.folder).as_posix()
+            entry["config_path"] = work.step_folder(step.id).relative_to(work.folder).as_posix()
     write_json(work.config_file, escaped(dump))
 
 

@@ -132,9 +132,9 @@ class ClusterRunner:
 
     def _install(self, job: Job, packed: bytes) -> None:
         """As `--overwrite` does: what was there goes only once the new run is whole."""
-        arrived = Run(self._folder / "incoming")
+        arrived = Run(job.run.folder.with_name(f".{job.name}.incoming"))
         remote.unpack(packed, arrived.folder)
-        starting.adopt(job.config, arrived)
+        starting.adopt(job.config, arrived, self._checksum)
         with job.run.locked():
             remove(job.run.successor.folder)
             arrived.folder.rename(job.run.successor.folder)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -12,6 +12,7 @@ from pipeline.config.sections import Names
 from pipeline.errors import UserError, choices
 from pipeline.runs.files import read_stamped, write_json
 from pipeline.runs.folder import Run
+from pipeline.runs.results import Results, read_results
 
 FORMAT = "pipeline-sweep"
 FORMAT_VERSION = 1
@@ -29,6 +30,8 @@ class Point:
     values: dict[str, Any]
     status: Literal["waiting", "finished", "failed"] = "waiting"
     error: str = ""
+    checksum: str | None = None
+    """Of its results when it finished. Others, from a later `train` by hand, are not its own."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,14 @@ class Layout:
         if len(set(placed)) < len(placed):
             raise UserError("report: a key is twice among the rows and columns. Keep one.")
 
+    def require_names(self, sets: Collection[str], metrics: Collection[str]) -> None:
+        """Raise if it asks for a test set or a metric that no trial has."""
+        for kind, wanted, valid in (("set", self.sets, sets), ("metric", self.metrics, metrics)):
+            for name in wanted:
+                if name not in valid:
+                    remedy = choices(name, sorted(valid))
+                    raise UserError(f"report: no trial has the {kind} '{name}'. {remedy}")
+
 
 @dataclass(frozen=True)
 class Study:
@@ -67,12 +78,33 @@ class Study:
         """A trial's run folder."""
         return Run(self.folder / point.name)
 
+    def note_finished(self, point: Point) -> None:
+        """Take the results that the trial has now as its own."""
+        point.status, point.checksum = "finished", self._checksum(point)
+
+    def results(self, point: Point) -> Results | None:
+        """None unless the trial finished, and still has the results that it had then."""
+        is_intact = point.status == "finished" and point.checksum == self._checksum(point)
+        return read_results(self.run(point)) if is_intact else None
+
+    def clear_report(self) -> None:
+        """Delete a report that is about to be out of date."""
+        for pattern in ("report.html", "results.csv", "results.md", "results.tex", "plots/*.by.*"):
+            for path in self.folder.glob(pattern):
+                path.unlink()
+
     def save(self) -> None:
         """Write `sweep.json`."""
         stored = {key: value for key, value in asdict(self).items() if key != "folder"}
         write_json(
             self.folder / INDEX, {"format": FORMAT, "format_version": FORMAT_VERSION} | stored
         )
+
+    def _checksum(self, point: Point) -> str | None:
+        run = self.run(point)
+        if not run.results_file.exists():
+            return None
+        return hashlib.sha256(run.results_file.read_bytes() + b"%d" % run.steps).hexdigest()
 
 
 def read_study(folder: Path) -> Study | None:
@@ -90,12 +122,16 @@ def label(value: Any) -> str:
     return str(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def short_key(key: str, keys: Sequence[str]) -> str:
+    """The last word of `key`, unless another of `keys` ends in it too."""
+    end = key.rpartition(".")[2]
+    return key if any(k != key and k.rpartition(".")[2] == end for k in keys) else end
+
+
 def trial_name(values: Mapping[str, Any], keys: Sequence[str]) -> str:
     """A folder name such as `fraction=0.1,seed=0`. It stays the same when values are added."""
-    ends = [key.rpartition(".")[2] for key in keys]
-    short = {key: end for key, end in zip(keys, ends, strict=True) if ends.count(end) == 1}
     parts = [
-        f"{_safe(short.get(key, key), 60)}={_safe(label(values[key]), 60)}"
+        f"{_safe(short_key(key, keys), 60)}={_safe(label(values[key]), 60)}"
         for key in (*sorted(keys), *REPEATS)
         if key in values
     ]

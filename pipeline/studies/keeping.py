@@ -14,25 +14,36 @@ class Keeper:
     def __init__(self, keep: Keep) -> None:
         self._keep = keep
         self._best: dict[Hashable, tuple[float, Job]] = {}
+        self._without_model: list[tuple[Hashable, float, Job]] = []
 
     def offer(self, job: Job) -> None:
         """Take note of a finished trial, and drop its model or the one that it beats."""
-        if self._keep == "all" or not job.run.has_model():
-            return
-        loser: Job | None = job
-        if self._keep == "best":
-            try:
-                contest, merit = _contest(job), _merit(job)
-            except KeyError:  # it was validated with other metrics than the config has now
-                return
-            best_merit, best = self._best.setdefault(contest, (merit, job))
-            if merit > best_merit:
-                self._best[contest], loser = (merit, job), best
-            elif best is job:
-                loser = None
-        if loser:
+        loser = self._loser(job) if self._keep == "best" else job
+        if loser and self._keep != "all" and loser.run.has_model():
             with loser.run.locked():
                 loser.run.drop_model()
+
+    def lost_winners(self) -> list[Job]:
+        """Trials without a model that beat the kept one, since those that beat them are gone."""
+        winners = dict(self._best)
+        for contest, merit, job in self._without_model:
+            if contest not in winners or merit > winners[contest][0]:
+                winners[contest] = merit, job
+        return [job for _, job in winners.values() if not job.run.has_model()]
+
+    def _loser(self, job: Job) -> Job | None:
+        try:
+            contest, merit = _contest(job), _merit(job)
+        except KeyError:  # it was validated with other metrics than the config has now
+            return None
+        if not job.run.has_model():
+            self._without_model.append((contest, merit, job))
+            return None
+        best_merit, best = self._best.setdefault(contest, (merit, job))
+        if merit > best_merit:
+            self._best[contest] = merit, job
+            return best
+        return None if best is job else job
 
 
 def _contest(job: Job) -> Hashable:

@@ -1,7 +1,7 @@
 """What is left to do of a sweep, and how much disk that takes."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -75,7 +75,7 @@ def plan(name: str, config: Config, run: Run, checksum: Checksum) -> Job:
 def children(configs: Iterable[Config]) -> list[Job]:
     """The `config_path` children that are still to train, each once, and after its own."""
     found: dict[Path, Config] = {}
-    for child in (child for config in configs for child in descendants(config)):
+    for child in (child for config in configs for child in config.descendants()):
         folder = default_run(child).folder
         if found.setdefault(folder, child).path != child.path:
             raise UserError(
@@ -88,14 +88,6 @@ def children(configs: Iterable[Config]) -> list[Job]:
         else:
             jobs.append(Job(child.name, child, default_run(child), "to resume"))
     return jobs
-
-
-def descendants(config: Config) -> Iterator[Config]:
-    """The configs nested in `config`, innermost first."""
-    for step in config.steps:
-        if step.child:
-            yield from descendants(step.child)
-            yield step.child
 
 
 def disk_need(jobs: Sequence[Job], keep: Keep) -> DiskNeed:

@@ -19,6 +19,8 @@ from pipeline.runs.files import LOCK, atomic, remove, write_json
 from pipeline.runs.folder import Run
 from pipeline.studies import worker
 
+_SIGNALLED = 128
+
 
 class Driver(NamedTuple):
     """The driver's working folder and release."""
@@ -85,7 +87,10 @@ def train(order: Order, driver: Driver) -> Outcome:
     config, log = scratch / f"{order.name}.json", scratch / "log"
     write_json(config, escaped(_replaced(order.config, paths)))
     arguments = [str(config), "--run-dir", str(run.folder), "--resume"]
-    error = worker.cause(worker.train(arguments, log, order.environment), log)
+    code = worker.train(arguments, log, order.environment)
+    if code > _SIGNALLED:  # it stopped at a checkpoint: die, so that Ray tries it again
+        os._exit(code)
+    error = worker.cause(code, log)
     text = log.read_text(encoding="utf-8", errors="replace")
     if error is not None:
         log.unlink()

@@ -100,6 +100,7 @@ def load_sweep(target: str, overrides: Overrides) -> Sweep:
     _refuse_clashes(all_axes, overrides, root)
     layout.require_keys(list(axes))
     trials = _trials(file, _combinations(all_axes), list(axes), overrides)
+    _require_shown(layout, [trial.config for trial in trials])
     return Sweep(path.stem, plain(list(axes)), trials, file.keep, Layout(**plain(vars(layout))))
 
 
@@ -151,12 +152,18 @@ def _short(key: str) -> str:
     return key.removeprefix("variables.")
 
 
+def _is_within(key: str, outer: str) -> bool:
+    return f"{key}.".startswith(f"{outer}.")
+
+
 def _refuse_clashes(axes: list[list[Choice]], overrides: Overrides, root: Place) -> None:
     """A value that something else overrides would label a trial with what it never used."""
     owners: dict[str, str] = {}
     for axis in axes:
         for key in {_short(key) for choice in axis for key in choice.settings}:
-            if any(f"{key}.".startswith(f"{_short(given)}.") for given in overrides.changed_keys()):
+            # Files are brought in ahead of a trial's changes, and `--set` comes after them.
+            hides_a_file = any(_is_within(file, key) for file in overrides.file_keys())
+            if hides_a_file or any(_is_within(key, _short(given)) for given in overrides.settings):
                 raise UserError(
                     f"{root} sweeps {key}, which the command line changes. Edit a copy."
                 )
@@ -189,7 +196,9 @@ def _trials(
     failures: dict[str, list[str]] = {}
     for combination in combinations:
         values = plain({choice.key: choice.value for choice in combination})
-        settings = {key: value for choice in combination for key, value in choice.settings.items()}
+        changes = [change for choice in combination for change in choice.settings.items()]
+        # Outer keys first: a whole set must not erase the `fraction` that another choice gave it.
+        settings = dict(sorted(changes, key=lambda change: change[0].count(".")))
         target = settings.pop("config", file.config)
         try:
             overrides = Overrides(settings | dict(given.settings), given.files, file.set or {})
@@ -206,6 +215,13 @@ def _trials(
     if failures:
         raise UserError("\n".join(_blamed(names, cause) for cause, names in failures.items()))
     return list(trials.values())
+
+
+def _require_shown(layout: Layout, configs: list[Config]) -> None:
+    sets = {spec.name for config in configs for spec in config.sets("test")}
+    metrics = {metric.label for config in configs for metric in config.metrics}
+    parts = {name for name in layout.metrics if name.startswith(tuple(f"{m}_" for m in metrics))}
+    layout.require_names(sets, metrics | parts)
 
 
 def _require_files(config: Config) -> None:

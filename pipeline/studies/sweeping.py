@@ -91,20 +91,24 @@ def carry_out(sweep: Sweep, folder: Path, runner: Runner, overwrite: bool) -> St
         left = [job for job in jobs if job.state != "finished"]
         for job in jobs:
             if job.state == "finished":
-                points[job.name].status = "finished"
+                study.note_finished(points[job.name])
                 keeper.offer(job)
         study.save()
+        if left:
+            study.clear_report()
         (folder / "logs").mkdir(exist_ok=True)
         with closing(_outcomes(left, runner)) as outcomes:
             for count, (job, error) in enumerate(outcomes, len(jobs) - len(left) + 1):
                 point = points[job.name]
-                point.status, point.error = "finished" if error is None else "failed", error or ""
-                study.save()
-                log.info(
-                    "[%d/%d] %s: %s. %s", count, len(jobs), job.name, point.status, point.error
-                )
                 if error is None:
+                    study.note_finished(point)
                     keeper.offer(job)
+                else:
+                    point.status, point.error = "failed", error
+                study.save()
+                log.info(f"[{count}/{len(jobs)}] {job.name}: {point.status}. {point.error}".strip())
+        for job in keeper.lost_winners():
+            log.warning("%s is now the best, and its model was deleted earlier.", job.name)
     return study
 
 
@@ -112,7 +116,7 @@ def _outcomes(jobs: list[Job], runner: Runner) -> Generator[tuple[Job, str | Non
     broken: dict[Path | None, str] = {}
 
     def obstacle(job: Job) -> str | None:
-        nested = (broken.get(child.path) for child in planning.descendants(job.config))
+        nested = (broken.get(child.path) for child in job.config.descendants())
         return next(filter(None, nested), None)
 
     for child in planning.children(job.config for job in jobs):

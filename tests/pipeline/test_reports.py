@@ -57,12 +57,19 @@ def test_scores_on_different_examples_do_not_compete(cli, runner):
     assert "**" not in Path("runs/study/results.md").read_text()
 
 
-def test_a_cell_says_when_it_lacks_a_trial(cli, runner):
+def test_a_trial_scored_anew_by_hand_is_left_out_and_its_cell_says_so(cli, runner):
     cli("sweep", sweeps.write(seeds=3))
-    Path("runs/study/seed=1/results.json").unlink()
+    assert cli("train", "runs/study/seed=1", "--resume", "--test", "main=train.tsv").code == 0
     printed = cli("report", "runs/study").out
     assert "(2 of 3)" in printed
     assert "1 of 3 trials have not finished" in printed
+
+
+def test_a_leak_is_stated_with_the_numbers(cli, runner):
+    printed = cli("sweep", sweeps.write(), "--test", "train.tsv").out
+    pages = [Path("runs/study", name).read_text() for name in ("results.md", "report.html")]
+    for text in (printed, cli("report", "runs/study/seed=0").out, *pages):
+        assert "Warning: 81 of the 90 examples of test.train share" in text
 
 
 def test_names_stay_text_in_every_format(cli, runner):

@@ -53,6 +53,15 @@ def test_a_variant_that_fixes_or_removes_a_key_is_not_swept_over_it():
     ]
 
 
+def test_a_whole_set_does_not_erase_what_a_variant_says_of_it():
+    corpus = {"data.train.main": {"class_name": "toy_reader", "source": "test.tsv"}}
+    file = sweeps.write(
+        variants={"few": {"data.train.main.limit": 2}}, grid={"corpus": {"a": corpus}}
+    )
+    [(_, config)] = load_sweep(str(file), Overrides()).trials
+    assert config.sets("train")[0].keys.limit == 2
+
+
 def test_paths_start_at_the_sweep_file_and_the_command_line_wins():
     Path("sub").mkdir()
     shutil.copy("train.tsv", "sub/mine.tsv")
@@ -83,6 +92,8 @@ def test_paths_start_at_the_sweep_file_and_the_command_line_wins():
         ({"grid": GRID}, ["--set", "train.learning_rate=1"], "the command line changes"),
         ({"grid": {"data.test.main.source": ["test.tsv"]}}, ["--test", "main=x"], "command line"),
         ({"variants": {"a": {"SIZE": 2}}, "grid": {"b": {"c": {"SIZE": 3}}}}, [], "both set SIZE"),
+        ({"variants": {"a": {"data.test.main": None}}}, ["--test", "main=x"], "command line"),
+        ({"report": {"metrics": "toy_acuracy"}}, [], "Did you mean 'toy_accuracy'?"),
         ({}, ["--gpus", "1"], "--ray"),
     ],
 )
@@ -130,6 +141,11 @@ def test_new_test_data_is_scored_without_training_again(cli, runner):
     assert cli("sweep", file).code == 0
     assert [(row["examples"], row["toy_accuracy"]) for row in sweeps.rows()] == [("12", "0.0")]
     assert toy.manifest("runs/study/seed=0")["finished"] == finished
+    assert cli("sweep", file, "--test", "train.tsv").code == 0
+    scores = {"train": {"examples": 90, "toy_accuracy": 100}}
+    assert cli("evaluate", "runs/study/seed=0", "--json").json() == scores
+    assert [line["set"] for line in toy.logged("runs/study/seed=0", "test")] == ["train"]
+    assert toy.manifest("runs/study/seed=0")["data"]["test.train"]["examples"] == 90
 
 
 def test_a_failed_overwrite_does_not_leave_the_old_score_in_the_table(cli, runner):
@@ -137,6 +153,13 @@ def test_a_failed_overwrite_does_not_leave_the_old_score_in_the_table(cli, runne
     file = sweeps.write(variants={"a": {}, "b": {"train.learning_rate": 1e30}})
     assert cli("sweep", file, "--overwrite").code == 1
     assert [row["variant"] for row in sweeps.rows()] == ["a"]
+    assert (
+        cli(
+            "sweep", sweeps.write(variants={"a": {"train.learning_rate": 1e30}}), "--overwrite"
+        ).code
+        == 1
+    )
+    assert not list(Path("runs/study").glob("results.*"))
 
 
 @pytest.mark.parametrize("rates", [[1e-5, 0.05], [0.05, 1e-5]])
@@ -170,6 +193,34 @@ def test_a_shared_child_is_trained_once(cli, runner):
     assert runner.started == ["toy", "seed=0", "seed=1"]
     copies = [toy.manifest(f"runs/study/seed={seed}/model/inner")["finished"] for seed in (0, 1)]
     assert copies == [toy.manifest("runs/toy")["finished"]] * 2
+
+
+def test_a_retrained_child_is_noticed_after_the_models_are_gone(cli, runner):
+    toy.parent()
+    file = sweeps.write(config="parent.json", keep="none")
+    cli("sweep", file)
+    assert not list(Path("runs/study").rglob("*.safetensors"))
+    cli("evaluate", "runs/study/seed=0").fails_with("was deleted")
+    Path("toy.yaml").write_text(toy.CONFIG.replace("5e-2", "1e-2"))
+    assert cli("train", "toy.yaml", "--overwrite").code == 0
+    cli("sweep", file).fails_with("train.learning_rate")
+
+
+def test_folds_are_refused_where_a_child_has_seen_them(cli):
+    toy.parent()
+    data = {"main": {"class_name": "toy_reader", "source": "train.tsv"}}
+    words = {"class_name": "toy_vocabulary", "fit_on": "text", "in": "text", "out": "ids"}
+    config = json.loads(Path("parent.json").read_text())
+    config["data"]["train"] = data
+    config["chainer"]["pipe"].append(words)
+    Path("parent.json").write_text(json.dumps(config))
+    cli("sweep", sweeps.write(config="parent.json", folds=3)).fails_with("'toy' learns from")
+
+
+def test_it_is_told_when_the_best_trial_has_lost_its_model(cli, runner):
+    cli("sweep", sweeps.write(grid=GRID, keep="best"))
+    result = cli("sweep", sweeps.write(grid={"train.learning_rate": [1e-5]}, keep="best"))
+    assert f"{SLOW} is now the best" in result.err
 
 
 def test_a_failed_child_fails_its_trials(cli, runner):

@@ -239,3 +239,11 @@ def stock_loss(model, window):
     start, end = (torch.tensor([position]) for position in window.label)
     typed = {"token_type_ids": types} if model.config.model_type == "bert" else {}
     return model(ids, start_positions=start, end_positions=end, **typed).loss
+
+
+def test_a_run_that_is_scored_again_takes_on_its_edited_steps(encoders, cli):
+    options = toy.set_options({"ENCODER": encoders["bert"], "train.max_steps": 1})
+    before = cli("train", "demo", "--json", *options).json()
+    edit = ["--set", "chainer.decoder.max_answer_length=1"]
+    after = cli("train", "demo", "--json", "--resume", *options, *edit).json()
+    assert before != after == cli("evaluate", "runs/demo", "--json").json()
