@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -119,30 +120,24 @@ def train_tuned(job: Job) -> float:
 
 def predict_ours(job: Job) -> float:
     """Text to answers, with tokenizing and decoding, which the stock contenders are spared."""
-    records = list(SquadReader().read(job.file))
-    columns = [[record.values[name] for record in records] for name in ("context", "question")]
-    with tempfile.TemporaryDirectory() as folder:
-        _stock_model(job).save_pretrained(folder)  # with a span layer, so that it may predict
-        transformers.AutoTokenizer.from_pretrained(job.encoder).save_pretrained(folder)
-        model = build_model("qa_pretrained", _variables(job) | {"ENCODER": folder})
-        return _second_time(lambda: model(*columns))
+    return _seconds(_our_predictor(job))
 
 
 def predict_padded(job: Job) -> float:
     """A stock model in fp32, padded to the maximum."""
-    return _predict_stock(job, "max_length", None)
+    return _seconds(_stock_predictor(job, "max_length", None))
 
 
 def predict_sorted(job: Job) -> float:
     """A stock model on length-sorted, dynamically padded batches, at our precision."""
-    return _predict_stock(job, "longest", HALF)
+    return _seconds(_stock_predictor(job, "longest", HALF))
 
 
 CONTENDERS: dict[str, dict[str, Callable[[Job], float]]] = {
     "training": {"ours": train_ours, "tuned Trainer": train_tuned, "Trainer recipe": train_recipe},
     "inference": {
-        "ours": predict_ours,
         "stock, sorted": predict_sorted,
+        "ours": predict_ours,
         "stock, padded fp32": predict_padded,
     },
 }
@@ -199,7 +194,19 @@ def _train_stock(job: Job, warm_up: int, padding: str, **options: Any) -> float:
     return clock.seconds
 
 
-def _predict_stock(job: Job, padding: str, half: torch.dtype | None) -> float:
+@cache
+def _our_predictor(job: Job) -> Callable[[], Any]:
+    records = list(SquadReader().read(job.file))
+    columns = [[record.values[name] for record in records] for name in ("context", "question")]
+    with tempfile.TemporaryDirectory() as folder:
+        _stock_model(job).save_pretrained(folder)  # with a span layer, so that it may predict
+        transformers.AutoTokenizer.from_pretrained(job.encoder).save_pretrained(folder)
+        model = build_model("qa_pretrained", _variables(job) | {"ENCODER": folder})
+        return _warmed_up(lambda: model(*columns))
+
+
+@cache
+def _stock_predictor(job: Job, padding: str, half: torch.dtype | None) -> Callable[[], Any]:
     windows, collate = _stock_inputs(job, padding)
     inputs = [{key: w[key] for key in ("input_ids", "token_type_ids")} for w in windows]
     # As grouped from the whole pool: what sorting a large test set would give.
@@ -207,16 +214,20 @@ def _predict_stock(job: Job, padding: str, half: torch.dtype | None) -> float:
     batches = [collate(inputs[start : start + size]) for start in range(0, len(inputs), size)]
     model = _stock_model(job).to(DEVICE).eval()
 
-    def predict(count: int | None = None) -> None:
+    def predict() -> None:
         with torch.no_grad(), torch.autocast(DEVICE.type, half, enabled=half is not None):
-            for batch in batches[:count]:
+            for batch in batches:
                 model(**batch.to(DEVICE)).start_logits.cpu()
 
-    return _second_time(predict, (lambda: predict(1)) if padding == "max_length" else None)
+    return _warmed_up(predict)
 
 
-def _second_time(work: Callable[[], Any], warm_up: Callable[[], Any] | None = None) -> float:
-    (warm_up or work)()
+def _warmed_up(work: Callable[[], Any]) -> Callable[[], Any]:
+    work()
+    return work
+
+
+def _seconds(work: Callable[[], Any]) -> float:
     start = now()
     work()
     return now() - start

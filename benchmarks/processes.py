@@ -10,9 +10,14 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
+def new_process() -> ProcessPoolExecutor:
+    """One process, which lives until the end of `with`."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
 def in_new_process(function: Callable[..., T], *arguments: Any) -> T:
     """The result of `function`, run in a process of its own."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    with new_process() as pool:
         return pool.submit(function, *arguments).result()
 
 

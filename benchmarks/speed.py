@@ -5,7 +5,7 @@ import random
 import statistics
 import sys
 import tempfile
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ import transformers
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
 from benchmarks.contenders import CONTENDERS, DEVICE, HALF, Job, features, now, write_questions
-from benchmarks.processes import in_new_process, peak_memory
+from benchmarks.processes import in_new_process, new_process, peak_memory
 from components.qa.squad_reader import SquadReader
 from pipeline.config.sections import TrainSettings
 from pipeline.hardware import Hardware
@@ -51,12 +51,12 @@ def choose_questions(sources: list[Path], job: Job) -> int:
 
 
 def matrix_rate() -> float:
-    """FLOP/s of a large matrix product in our precision, over two seconds."""
+    """FLOP/s of a large matrix product in our precision, over a second."""
     side = 2048 if DEVICE.type == "cpu" else 8192
     matrix = torch.randn(side, side, device=DEVICE, dtype=HALF or torch.float32)
     torch.mm(matrix, matrix)
     start, products = now(), 0
-    while now() - start < 2:
+    while now() - start < 1:
         torch.mm(matrix, matrix)
         products += 1
     return 2 * side**3 * products / (now() - start)
@@ -71,6 +71,20 @@ def measure(task: str, name: str, job: Job) -> Measurement:
     on_gpu = DEVICE.type == "cuda"
     peak = torch.cuda.max_memory_allocated() if on_gpu else peak_memory()
     return Measurement(seconds, peak / 1e9, (before + matrix_rate()) / 2)
+
+
+def take_turns(task: str, job: Job, rounds: int) -> dict[str, list[Measurement]]:
+    """Predictors stay loaded, so their turns follow closely and meet the same noise."""
+    turns: dict[str, list[Measurement]] = {name: [] for name in CONTENDERS[task]}
+    with ExitStack() as stack:
+        loaded = {name: stack.enter_context(new_process()) for name in turns}
+        for name in list(turns) * rounds:
+            if task == "inference":
+                turns[name].append(loaded[name].submit(measure, task, name, job).result())
+            else:
+                turns[name].append(in_new_process(measure, task, name, job))
+            print(task, name, turns[name][-1], file=sys.stderr)
+    return turns
 
 
 def report(task: str, turns: dict[str, list[Measurement]], job: Job, tokens: int) -> str:
@@ -113,11 +127,7 @@ def main() -> None:
         print(f"{questions} questions of {tokens / questions:.0f} tokens on average")
         print(Hardware(TrainSettings()).describe(), end="\n\n")
         for task in options.tasks:
-            turns: dict[str, list[Measurement]] = {name: [] for name in CONTENDERS[task]}
-            for name in list(turns) * options.rounds:
-                turns[name].append(in_new_process(measure, task, name, job))
-                print(task, name, turns[name][-1], file=sys.stderr)
-            print(report(task, turns, job, tokens), flush=True)
+            print(report(task, take_turns(task, job, options.rounds), job, tokens), flush=True)
 
 
 if __name__ == "__main__":

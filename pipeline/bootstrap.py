@@ -16,6 +16,8 @@ from pipeline.errors import UserError
 
 RESAMPLES = 2000
 CONFIDENCE = 0.95
+LEAST_GROUPS_FOR_PERCENTILES = 6
+"""The whole range of five groups misses the true value more than one time in twenty."""
 
 
 class Interval(NamedTuple):
@@ -48,8 +50,11 @@ def resampled(score: Score, groups: Sequence[str]) -> list[float]:
 
 def interval(resamples: Sequence[float], groups: int) -> Interval:
     """The percentile interval, widened as Student's is: a plain one is too narrow on few groups."""
-    tail = ndtr(stdtrit(groups - 1, (1 - CONFIDENCE) / 2) * math.sqrt(groups / (groups - 1)))
-    return Interval(*map(float, np.quantile(resamples, [tail, 1 - tail])))
+    reach = -stdtrit(groups - 1, (1 - CONFIDENCE) / 2) * math.sqrt(groups / (groups - 1))
+    if groups < LEAST_GROUPS_FOR_PERCENTILES:
+        middle, half = float(np.mean(resamples)), float(reach * np.std(resamples))
+        return Interval(middle - half, middle + half)
+    return Interval(*map(float, np.quantile(resamples, [ndtr(-reach), ndtr(reach)])))
 
 
 def p_value(differences: Sequence[float], groups: int) -> float:

@@ -60,7 +60,9 @@ class SquadReader(Reader):
         context, golds = record.values["context"], record.values["answers"]
         predicted = locate(context, answer, outputs.get("start")).span
         spans = [gold.span for gold in golds if gold.span]
-        confidence = f"  (score {outputs['score']:.2f})" if answer and "score" in outputs else ""
+        confidence = (
+            f"  (confidence {outputs['score']:.2f})" if answer and "score" in outputs else ""
+        )
         return {
             "question": record.values["question"],
             "gold": "\n".join(dict.fromkeys(gold.text for gold in golds)) or NO_ANSWER,

@@ -41,21 +41,15 @@ def report_on_sweep(study: Study, output: Path) -> str:
         (output / "plots").mkdir(exist_ok=True)
         (output / "plots" / f"{name}.svg").write_bytes(plot.svg)
         (output / "plots" / f"{name}.png").write_bytes(plot.png)
-    has_spread = any(cell.spread is not None for cell in gather(found, _cell_keys(study)).values())
-    bars = "Bars and bands reach one standard deviation each way." if has_spread else ""
     sections = [
         Section("Results", table=table),
         Section("Trials without results", table=_unfinished(study, trials)),
-        Section("Plots", bars, plots=list(drawn.values())),
+        Section("Plots", plots=list(drawn.values())),
         Section("Training curves", plots=list(plots.training_curves(_by_setting(study, trials)))),
-        Section("Each trial", "`report` on its folder shows its errors.", _each_trial(trials)),
+        Section("Each trial", "For its errors, report on a trial's folder.", _each_trial(trials)),
     ]
     write_page(output, study.name, sections)
     return as_text(table) if found else "The trials have no test scores."
-
-
-def _cell_keys(study: Study) -> list[str]:
-    return [*study.keys, "set", "metric"]
 
 
 def _csv_rows(study: Study, trials: Sequence[Finished]) -> Iterator[list[Any]]:

@@ -77,7 +77,9 @@ def against_value(found: Sequence[Observation], x: str, others: Sequence[str], n
     sizes = {seen.result.scores["examples"] for seen in found}
     title = f"{first.values['metric']} on {first.values['set']}"
     title += f" ({sizes.pop():,} examples)" if len(sizes) == 1 else ""
-    axes.set(title=f"{title}\n{note}".strip(), xlabel=x, ylabel=first.values["metric"])
+    is_repeated = len(found) > len(gather(found, [x, *others]))
+    measure = first.values["metric"] + (", mean ± standard deviation" if is_repeated else "")
+    axes.set(title=f"{title}\n{note}".strip(), xlabel=x, ylabel=measure)
     return _finish(figure, title, legend)
 
 

@@ -31,7 +31,10 @@ def test_copies_within_a_group_add_no_certainty():
 def test_equal_models_are_rarely_told_apart(groups, monkeypatch):
     monkeypatch.setattr(bootstrap, "RESAMPLES", 200)
     noise = np.random.default_rng(0).normal(size=(200, groups))
-    assert np.mean([bootstrap.p_value(resampled(row), groups) < 0.05 for row in noise]) < 0.09
+    resamples = [resampled(row) for row in noise]
+    assert np.mean([bootstrap.p_value(values, groups) < 0.05 for values in resamples]) < 0.09
+    intervals = [bootstrap.interval(values, groups) for values in resamples]
+    assert np.mean([low < 0 < high for low, high in intervals]) > 0.91
 
 
 def test_counts_are_summed_before_the_formula():
