@@ -23,7 +23,8 @@ class _Lines(tqdm):  # type: ignore[type-arg]
 def progress_bar(description: str, total: int, unit: str, done: int = 0) -> "tqdm[Any]":
     """A bar that shows only for slow work. In a log file it is one line every 30 seconds."""
     on_terminal = sys.stderr.isatty()
-    return (tqdm if on_terminal else _Lines)(
+    kind: type[tqdm[Any]] = tqdm if on_terminal else _Lines
+    return kind(
         desc=description,
         total=total,
         initial=done,
