@@ -17,6 +17,7 @@ def test_a_run_folder(project):
         "config.json",
         "manifest.json",
         "metrics.jsonl",
+        "results.json",
         "imports/toy_parts.py",
         "model/vocabulary/words.json",
         "model/model/weights.safetensors",
