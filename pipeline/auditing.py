@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
+from pathlib import Path
 
 from pipeline.chainer import Chain, Flow
 from pipeline.config import wiring
@@ -11,11 +12,15 @@ from pipeline.contracts import Finding
 from pipeline.datasets import DataSet
 from pipeline.errors import UserError
 from pipeline.hardware import Hardware
+from pipeline.runs.folder import Run
+from pipeline.runs.recipe import named_sources
+from pipeline.runs.targets import default_run
 
 IDS_SHOWN = 3
 DISTINCTIVE_ID_LENGTH = 16
 """Two files share a shorter id, such as `1`, by chance."""
 
+_TOO_HIGH = "Its scores may be too high."
 _LEAKS = (("train", "valid"), ("train", "test"), ("valid", "test"))
 
 
@@ -32,7 +37,9 @@ def audit(config: Config, sets: Sequence[DataSet]) -> Iterator[str]:
                 ids = ", ".join(data.records[row].id for row in rows[:IDS_SHOWN])
                 yield f"  {text}: {len(rows):,} ({ids}{', ...' * (len(rows) > IDS_SHOWN)})"
         yield ""
-    yield from list(leaks(sets)) or ["No scored set shares a group with training."]
+    yield from [*leaks(sets), *inherited_leaks(config, sets)] or [
+        "No scored set shares a group with training."
+    ]
     for first, second in combinations(sets, 2):
         if first.spec.split == second.spec.split:
             yield from _overlaps(second, first)
@@ -43,9 +50,19 @@ def leaks(sets: Sequence[DataSet]) -> Iterator[str]:
     for used in sets:
         for scored in sets:
             if (used.spec.split, scored.spec.split) in _LEAKS:
-                yield from (
-                    f"{text} Its scores may be too high." for text in _overlaps(scored, used)
-                )
+                yield from (f"{text} {_TOO_HIGH}" for text in _overlaps(scored, used))
+
+
+def inherited_leaks(config: Config, sets: Sequence[DataSet]) -> Iterator[str]:
+    """Test files that a child learned from, or an earlier run that is the encoder."""
+    named = (Path(name) for name in named_sources(config))
+    runs = [*map(default_run, config.descendants()), *map(Run, filter(Path.is_absolute, named))]
+    for run in dict.fromkeys(runs):
+        entries = run.manifest.get("data", {}).items()
+        learned = {entry["sha256"] for label, entry in entries if label.startswith("train.")}
+        for data in sets:
+            if data.spec.split == "test" and data.sha256 in learned:
+                yield f"{run.folder} was trained on the file of {data.spec.label}. {_TOO_HIGH}"
 
 
 def _overlaps(data: DataSet, other: DataSet) -> Iterator[str]:

@@ -60,5 +60,9 @@ def interval(resamples: Sequence[float], groups: int) -> Interval:
 def p_value(differences: Sequence[float], groups: int) -> float:
     """Two-sided: the level at which the `interval` of paired differences would reach zero."""
     values = np.asarray(differences)
-    tail = (1 + min((values <= 0).sum(), (values >= 0).sum())) / (1 + len(values))
-    return float(2 * stdtr(groups - 1, ndtri(min(tail, 0.5)) * math.sqrt((groups - 1) / groups)))
+    if groups < LEAST_GROUPS_FOR_PERCENTILES and values.std():
+        deviate = -abs(values.mean()) / values.std()
+    else:
+        tail = (1 + min((values <= 0).sum(), (values >= 0).sum())) / (1 + len(values))
+        deviate = ndtri(min(tail, 0.5))
+    return float(2 * stdtr(groups - 1, deviate * math.sqrt((groups - 1) / groups)))

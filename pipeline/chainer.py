@@ -72,15 +72,6 @@ class Chain:
         self.built[step.id] = built
         return built
 
-    def edited_steps(self) -> dict[str, Built]:
-        """The transforms that its run did not save as they are now, by id."""
-        steps = [
-            s for s in self.config.steps if s.kind == "transform" and s.part and not s.keys.ref
-        ]
-        return {
-            s.id: self.built.get(s.id) or self.build(s) for s in steps if not self._saved_folder(s)
-        }
-
     def __call__(self, *columns: list[Any]) -> tuple[list[Any], ...]:
         """The chain's `out` for its `in`."""
         flow = Flow(self, dict(zip(self.config.inputs, columns, strict=True)))
@@ -112,8 +103,9 @@ class Chain:
         now = escaped(dump_step(step))
         pipe = json.loads(run.config_file.read_bytes())["chainer"]["pipe"]
         then: dict[str, Any] = next((old for old in pipe if old["id"] == step.id), {})
-        models = [key for key, p in parameters(step.part.factory).items() if p.is_pretrained]
-        return all(now.get(key) == then.get(key) for key in (*then, *models))
+        # A run's config lacks the settings that were None.
+        keys = [k for k, p in parameters(step.part.factory).items() if p.default is None]
+        return bool(then) and all(now.get(key) == then.get(key) for key in (*then, *keys))
 
 
 class Flow:

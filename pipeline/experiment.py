@@ -4,7 +4,7 @@ import logging
 from contextlib import nullcontext
 from pathlib import Path
 
-from pipeline.auditing import leaks
+from pipeline.auditing import inherited_leaks, leaks
 from pipeline.chainer import Chain, blaming
 from pipeline.config.specs import Config
 from pipeline.datasets import DataSet, load_sets
@@ -15,7 +15,7 @@ from pipeline.runs.folder import Run
 from pipeline.runs.journal import Journal
 from pipeline.runs.recipe import scoring_recipe
 from pipeline.runs.results import Results, write_results
-from pipeline.runs.targets import default_run, trained_run
+from pipeline.runs.targets import default_run, is_trained_child
 from pipeline.scoring import Scores, examine, score_sets
 from pipeline.training.fitting import Fitter
 
@@ -39,7 +39,7 @@ def train(
         sets = load_sets(config)
         for data in sets:
             log.info("%s", data)
-        overlaps = list(leaks(sets))
+        overlaps = [*leaks(sets), *inherited_leaks(config, sets)]
         for leak in overlaps:
             log.warning("%s", leak)
         machine = hardware.describe()
@@ -61,7 +61,7 @@ def train(
             scores = {name: result.scores for name, result in tests.items()}
             if hardware.is_main:
                 if not work:
-                    starting.describe_anew(config, run, sets, chain.edited_steps())
+                    starting.take_on_tests(config, run, sets, scored_with)
                 journal.log_tests(scores)
                 write_results(run, Results(tests, scored_with, overlaps))
     return run, scores
@@ -94,8 +94,6 @@ def _train_children(config: Config) -> None:
     for step in config.steps:
         if step.child and not step.keys.ref:
             with blaming(step):
-                if default_run(step.child).is_finished():
-                    trained_run(step.child)  # refuses a run that no longer matches
-                else:
+                if not is_trained_child(step.child):
                     log.info("Training '%s' first, for the step %s.", step.child.name, step.id)
                     train(step.child, resume=True)

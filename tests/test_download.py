@@ -5,6 +5,7 @@ import socket
 import tarfile
 import threading
 import time
+import urllib.error
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -213,3 +214,15 @@ def test_the_catalogues_checksums_match_the_real_files(cli, server, shared):
     )
     assert (result.code, len(result.out.splitlines())) == (0, 18)
     assert "test.en: 10,570 examples" in cli("check", "qa_pretrained", "--data").out
+
+
+def test_a_host_that_never_answers_is_tried_once(cli, monkeypatch):
+    tried = []
+
+    def silence(url, partial):
+        tried.append(url)
+        raise urllib.error.URLError(TimeoutError("timed out"))
+
+    monkeypatch.setattr(download, "_transfer", silence)
+    cli("download", "xquad").fails_with("timed out", "Did not try xquad.zh.json")
+    assert len(tried) == 1

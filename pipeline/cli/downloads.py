@@ -1,9 +1,11 @@
 """`download`."""
 
+import os
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
+from urllib.parse import urlsplit
 
 import download
 from pipeline.cli.options import cluster, overrides
@@ -27,12 +29,18 @@ def download_data(arguments: Namespace, results: TextIO) -> None:
     except download.DownloadError as error:
         raise UserError(str(error)) from error
     failures: dict[str, str] = {}
+    silent_hosts = set()
     for part in parts:
+        host = os.environ.get("PIPELINE_MIRROR") or urlsplit(part.url).netloc
+        if host in silent_hosts and not download.is_cached(part):
+            failures.setdefault(part.url, f"Did not try {part.file}, since {host} gave no answer.")
         try:
             if part.url not in failures:
                 print(download.fetch(part), file=results)
         except download.DownloadError as error:
             failures[part.url] = str(error)
+            if isinstance(getattr(error.__cause__, "reason", error.__cause__), TimeoutError):
+                silent_hosts.add(host)
     if arguments.ray:
         with cluster().connected(arguments.ray):
             cluster().distribute(part for part in parts if part.url not in failures)

@@ -91,7 +91,7 @@ def _comparison(ours: Results, theirs: Results, other: Run) -> Table:
         "compares these two models, not their recipes, and p is not corrected for several tests."
     )
     header = ["set", "metric", "this run", "the other", "difference", INTERVAL, "p"]
-    return Table(header, rows, 2, caption)
+    return Table(header, rows, 2, f"{caption} {warning(theirs.leaks)}".strip())
 
 
 def _paired(ours: SetResult, theirs: SetResult, metric: str) -> list[str]:
@@ -103,6 +103,7 @@ def _paired(ours: SetResult, theirs: SetResult, metric: str) -> list[str]:
     p = bootstrap.p_value(differences, ours.groups)
     # With no resample on the other side of zero, the resamples can tell no less.
     is_bound = min(differences) > 0 or max(differences) < 0
+    is_bound &= ours.groups >= bootstrap.LEAST_GROUPS_FOR_PERCENTILES
     return [*cells, interval_text(differences, ours.groups, one), f"{'≤ ' * is_bound}{p:.2g}"]
 
 

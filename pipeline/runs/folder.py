@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,18 +18,8 @@ FORMAT_VERSION = 1
 
 _MANIFEST = "manifest.json"
 # The manifest is last: while it stands, the folder is known as a run.
-_ENTRIES = (
-    *(
-        "report.html",
-        "results.json",
-        "checkpoints",
-        "model",
-        "imports",
-        "metrics.jsonl",
-        "config.json",
-    ),
-    _MANIFEST,
-)
+_RESULTS = ("report.html", "earlier", "results.json")
+_ENTRIES = (*_RESULTS, "checkpoints", "model", "imports", "metrics.jsonl", "config.json", _MANIFEST)
 
 
 @dataclass(frozen=True)
@@ -52,6 +42,16 @@ class Run:
     def results_file(self) -> Path:
         """The test results."""
         return self.folder / "results.json"
+
+    @property
+    def report_file(self) -> Path:
+        """Where `report` writes by default."""
+        return self.folder / "report.html"
+
+    @property
+    def earlier(self) -> Path:
+        """Holds the config and results from before it was scored on other test sets."""
+        return self.folder / "earlier"
 
     @property
     def checkpoints(self) -> Path:
@@ -133,13 +133,14 @@ class Run:
     def drop_model(self) -> None:
         """Free the disk, and keep the results."""
         self.update_manifest(model_dropped=True)  # first, so that half a model is never used
-        for step in list(map(Run, self.folder.glob("model/*"))):
-            if step.exists():  # a child: its config and manifest tell what this run was made of
-                step.drop_model()
-            else:
-                remove(step.folder)
-        with suppress(OSError):
-            (self.folder / "model").rmdir()
+        model = self.folder / "model"
+        steps = [] if model.is_symlink() else list(model.glob("*"))
+        # A child's config and manifest stay: they tell what this run was made of.
+        children = [step for step in steps if Run(step).exists() and not step.is_symlink()]
+        for child in children:
+            Run(child).drop_model()
+        for path in set(steps) - set(children) if children else [model]:
+            remove(path)
 
     def require_no_strangers(self) -> None:
         """Raise if the folder holds files and no run."""
@@ -196,7 +197,7 @@ class Run:
 
 def newest_run() -> Run:
     """The run under `runs/` that finished last."""
-    runs = [run for run in map(Run, RUNS.glob("*")) if run.is_finished()]
+    runs = [run for run in map(Run, RUNS.glob("[!.]*")) if run.is_finished()]
     if not runs:
         raise UserError(f"{RUNS.resolve()} holds no finished run. Train one, or name a target.")
     return max(runs, key=lambda run: run.manifest["finished"])

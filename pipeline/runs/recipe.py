@@ -1,5 +1,6 @@
 """Everything in a config that shapes the trained model, and how two such recipes differ."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -31,13 +32,13 @@ def recipe(config: Config, checksum: Checksum | None = None) -> Recipe:
         steps |= wiring.needs(config, step.learns_from, step).steps
     train = {key: value for key, value in dump["train"].items() if key not in _NOT_IN_RECIPE}
     if config.train.patience and config.metrics:
-        train["metrics"] = {"0": dump["train"]["metrics"][0]}
+        train["metrics"] = {"0": _metrics_recipe(config, checksum)[0]}
         steps |= wiring.needs(config, config.metrics[0].keys.inputs).steps
     for step in reversed(config.steps):
         if step.id in steps and step.part:
             steps |= {*step.part.refs(), step.keys.ref or step.id}
     used = [step for step in config.steps if step.id in steps]
-    sections: Recipe = {"chainer": {step.id: _step_recipe(step, checksum) for step in used}}
+    sections: Recipe = {"chainer": _steps_recipe(used, checksum)}
     if wiring.has_training(config):
         sections["train"] = train if config.model_step else {"seed": config.train.seed}
         sections["data"] = _data_recipe(config, ("train", "valid"), checksum)
@@ -50,14 +51,23 @@ def recipe(config: Config, checksum: Checksum | None = None) -> Recipe:
 
 
 def scoring_recipe(config: Config, checksum: Checksum | None = None) -> Recipe:
-    """What the test scores of a trained model depend on."""
+    """The test sets and the metrics."""
     checksum = checksum or checksums()
     sections = {
-        "chainer": {step.id: _step_recipe(step, checksum) for step in config.steps},
         "data": _data_recipe(config, ("test",), checksum),
-        "train": {"metrics": dict(enumerate(config.dump()["train"].get("metrics", ())))},
+        "train": {"metrics": dict(enumerate(_metrics_recipe(config, checksum)))},
     }
     return dict(_flatten(sections, ""))
+
+
+def chain_recipe(config: Config, checksum: Checksum | None = None) -> Recipe:
+    """Every step, also those that come after training."""
+    return dict(_flatten(_steps_recipe(config.steps, checksum or checksums()), "chainer"))
+
+
+def edited_steps(config: Config, run: Run, checksum: Checksum | None = None) -> list[str]:
+    """How the steps of `config` differ from those that `run` saved, one sentence a key."""
+    return changes(run.manifest["chain"], chain_recipe(config, checksum))
 
 
 def differences(
@@ -68,7 +78,9 @@ def differences(
     for step in config.steps:
         copy = Run(run.step_folder(step.id))
         if step.child and copy.exists():
-            inner = differences(step.child, copy, allowed, checksum)
+            # A child that trained for longer is another child.
+            tolerated = None if allowed is is_longer_training else allowed
+            inner = differences(step.child, copy, tolerated, checksum)
             found += [f"chainer.{step.id} -> {line}" for line in inner]
     return found
 
@@ -108,7 +120,7 @@ def is_harmless_to_a_run(key: str, *_: Any) -> bool:
 def part_recipe(part: Part) -> Recipe:
     """One component's settings, and the checksums of the files that they name."""
     settings: Recipe = dump_value(part)
-    return settings | {key + _CONTENT: _checksum(name) for key, name in _files(part, "")}
+    return settings | _contents(part, _checksum)
 
 
 def named_sources(config: Config) -> list[str]:
@@ -130,17 +142,31 @@ def _data_recipe(config: Config, splits: Sequence[str], checksum: Checksum) -> R
     for spec in config.sets(*splits):
         if not spec.held_out:
             content = {f"source{_CONTENT}": checksum(spec.keys.source)}
-            entries[spec.label] = data[spec.split][spec.name] | content
+            entries[spec.label] = (
+                data[spec.split][spec.name] | content | _contents(spec.reader, checksum)
+            )
     return entries
+
+
+def _metrics_recipe(config: Config, checksum: Checksum) -> list[Recipe]:
+    entries = zip(config.dump()["train"].get("metrics", ()), config.metrics, strict=True)
+    return [entry | _contents(metric.part, checksum) for entry, metric in entries]
+
+
+def _steps_recipe(steps: Sequence[Step], checksum: Checksum) -> Recipe:
+    order = {"pipe": [step.id for step in steps]}
+    return {step.id: _step_recipe(step, checksum) for step in steps} | order
 
 
 def _step_recipe(step: Step, checksum: Checksum) -> Recipe:
     entry = dump_step(step)
     if step.child:  # where it is doesn't matter, but each of its steps shapes what is learned here
-        entry["config_path"] = {s.id: _step_recipe(s, checksum) for s in step.child.steps}
-    for key, name in _files(step.part, ""):
-        entry[key + _CONTENT] = checksum(name)
-    return entry
+        entry["config_path"] = _steps_recipe(step.child.steps, checksum)
+    return entry | _contents(step.part, checksum)
+
+
+def _contents(part: Part | None, checksum: Checksum) -> Recipe:
+    return {key + _CONTENT: checksum(name) for key, name in _files(part, "")}
 
 
 def _files(value: Any, key: str) -> Iterator[tuple[str, str]]:
@@ -167,11 +193,17 @@ def _checksum(source: str) -> str | None:
 
 
 def _flatten(value: Any, key: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, list) and any(map(_may_hold_a_path, value)):
+        value = {str(index): item for index, item in enumerate(value)}  # each beside its checksum
     if isinstance(value, dict):
         for inner, item in value.items():
             yield from _flatten(item, f"{key}.{inner}" if key else inner)
     elif value is not None:
         yield key, value
+
+
+def _may_hold_a_path(value: Any) -> bool:
+    return isinstance(value, dict | list) or (isinstance(value, str) and os.path.isabs(value))
 
 
 def _show(value: Any) -> str:

@@ -1,5 +1,6 @@
 """Starting, resuming, replacing and finishing a run."""
 
+import logging
 import platform
 import shutil
 from datetime import UTC, datetime
@@ -7,15 +8,25 @@ from importlib import metadata
 from typing import Any
 
 from pipeline import __version__
-from pipeline.building import Built
 from pipeline.config.specs import Config
 from pipeline.config.variables import escaped
 from pipeline.datasets import DataSet
 from pipeline.errors import UserError
 from pipeline.runs.files import atomic, copy_folder, remove, write_json
 from pipeline.runs.folder import Run
-from pipeline.runs.recipe import Checksum, differences, is_longer_training, recipe
-from pipeline.runs.targets import default_run
+from pipeline.runs.recipe import (
+    Checksum,
+    Recipe,
+    chain_recipe,
+    changes,
+    differences,
+    is_longer_training,
+    recipe,
+)
+from pipeline.runs.results import read_results
+from pipeline.runs.targets import default_run, require_same_steps
+
+log = logging.getLogger(__name__)
 
 _LIBRARIES = ("torch", "transformers", "tokenizers", "accelerate", "numpy", "safetensors")
 
@@ -54,6 +65,7 @@ def start(
         _refuse_changes(run, _changed_data(latest.manifest["data"], data))
         if latest.is_finished():
             if not differences(config, run):
+                require_same_steps(config, run)
                 return None
             facts = {"continues": run.manifest["finished"], "started": _now()}
     else:
@@ -68,6 +80,7 @@ def start(
         hardware=hardware,
         data=data,
         recipe=recipe(config),
+        chain=chain_recipe(config),
     )
     _copy_parts(config, work)
     _write_config(config, work)
@@ -85,16 +98,20 @@ def finish(run: Run, work: Run, **facts: Any) -> None:
         run.promote_successor()
 
 
-def describe_anew(config: Config, run: Run, sets: list[DataSet], edited: dict[str, Built]) -> None:
-    """Let a finished run take on the test sets, metrics and last steps it was scored with again."""
+def take_on_tests(config: Config, run: Run, sets: list[DataSet], scored_with: Recipe) -> None:
+    """Let a finished run describe the test sets and metrics that it was just scored with."""
+    before = read_results(run)
+    if before and not changes(before.recipe, scored_with):
+        return
+    if before:
+        with atomic(run.earlier / _now().replace(":", "-")) as partial:
+            partial.mkdir()
+            for file in (run.config_file, run.results_file):
+                shutil.copy(file, partial)
+        log.info("Its test sets or metrics changed. The earlier results are in %s.", run.earlier)
     remove(run.results_file)
-    for step in edited:
-        remove(run.step_folder(step))  # so that no config is ever paired with the wrong state
-    _copy_parts(config, run)
+    remove(run.report_file)
     _write_config(config, run)
-    for step, built in edited.items():
-        with atomic(run.step_folder(step)) as partial:
-            built.save(partial)
     run.update_manifest(data=_summaries(sets))
 
 
@@ -106,7 +123,9 @@ def adopt(config: Config, run: Run, checksum: Checksum) -> None:
     data = run.manifest["data"]
     for spec in config.sets():
         data[spec.label]["source"] = spec.keys.source
-    run.update_manifest(data=data, recipe=recipe(config, checksum))
+    run.update_manifest(
+        data=data, recipe=recipe(config, checksum), chain=chain_recipe(config, checksum)
+    )
     _write_config(config, run)
 
 
@@ -127,10 +146,10 @@ def _changed_data(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
     ]
 
 
-def _refuse_changes(run: Run, changes: list[str]) -> None:
-    if changes:
+def _refuse_changes(run: Run, found: list[str]) -> None:
+    if found:
         raise UserError(
-            "\n  ".join([f"Can't resume {run.folder}, because this changed:", *changes])
+            "\n  ".join([f"Can't resume {run.folder}, because this changed:", *found])
             + "\nOnly epochs and max_steps may grow. Undo the change, or start anew by --overwrite."
         )
 

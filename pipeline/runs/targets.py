@@ -8,7 +8,7 @@ from pipeline.config.overrides import Overrides
 from pipeline.config.specs import Config
 from pipeline.errors import UserError
 from pipeline.runs.folder import RUNS, Run
-from pipeline.runs.recipe import differences, is_harmless_to_a_run
+from pipeline.runs.recipe import differences, edited_steps, is_harmless_to_a_run
 
 
 def open_target(target: Target, overrides: Overrides) -> tuple[Config, Run | None]:
@@ -48,6 +48,25 @@ def trained_run(config: Config, overridden: bool = False) -> Run | None:
             f"was trained, name its folder, {run.folder}, without these changes."
         )
     return run
+
+
+def require_same_steps(config: Config, run: Run) -> None:
+    """Raise unless the run's model is the whole chain of `config`, its last steps included."""
+    if edits := edited_steps(config, run):
+        raise UserError(
+            "\n  ".join([f"The steps differ from those saved in {run.folder}:", *edits])
+            + "\n`evaluate` can score them as they are now. To save them, train with --overwrite."
+        )
+
+
+def is_trained_child(child: Config) -> bool:
+    """Whether its run is there to be copied. Raises if that run no longer matches it."""
+    if not default_run(child).is_finished():
+        return False
+    trained_run(child)
+    if not _is_of_run(child):
+        require_same_steps(child, default_run(child))
+    return True
 
 
 def _is_of_run(config: Config) -> bool:

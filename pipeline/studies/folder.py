@@ -89,7 +89,8 @@ class Study:
 
     def clear_report(self) -> None:
         """Delete a report that is about to be out of date."""
-        for pattern in ("report.html", "results.csv", "results.md", "results.tex", "plots/*.by.*"):
+        tables = ("results.csv", "results.md", "results.tex")
+        for pattern in ("report.html", *tables, "plots/*.by.*.png", "plots/*.by.*.svg"):
             for path in self.folder.glob(pattern):
                 path.unlink()
 

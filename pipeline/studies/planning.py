@@ -13,9 +13,9 @@ from pipeline.config.variables import escaped
 from pipeline.errors import UserError
 from pipeline.runs.files import write_json
 from pipeline.runs.folder import Run
-from pipeline.runs.recipe import Checksum, changes, differences, scoring_recipe
+from pipeline.runs.recipe import Checksum, changes, differences, edited_steps, scoring_recipe
 from pipeline.runs.results import read_results
-from pipeline.runs.targets import default_run, trained_run
+from pipeline.runs.targets import default_run, is_trained_child
 from pipeline.studies.sweep_file import Keep
 
 log = logging.getLogger(__name__)
@@ -61,7 +61,12 @@ def plan(name: str, config: Config, run: Run, checksum: Checksum) -> Job:
     job = Job(name, config, run, "new")
     if not latest.holds_work():
         return job
-    if found := differences(config, latest, checksum=checksum):
+    found = differences(config, latest, checksum=checksum)
+    if latest.is_finished():
+        found = found or edited_steps(config, latest, checksum)
+    if "continues" in latest.manifest:
+        found.append("it was continued by hand, which does not equal one training")
+    if found:
         return replace(job, state="changed", changes=found)
     if latest != run or not run.is_finished():
         return replace(job, state="to resume")
@@ -81,13 +86,8 @@ def children(configs: Iterable[Config]) -> list[Job]:
             raise UserError(
                 f"{found[folder].path} and {child.path} would share {folder}. Rename one."
             )
-    jobs = []
-    for child in found.values():
-        if default_run(child).is_finished():
-            trained_run(child)  # refuses a run that no longer matches
-        else:
-            jobs.append(Job(child.name, child, default_run(child), "to resume"))
-    return jobs
+    untrained = [child for child in found.values() if not is_trained_child(child)]
+    return [Job(child.name, child, default_run(child), "to resume") for child in untrained]
 
 
 def disk_need(jobs: Sequence[Job], keep: Keep) -> DiskNeed:
@@ -100,7 +100,8 @@ def disk_need(jobs: Sequence[Job], keep: Keep) -> DiskNeed:
         size * (1 + _CHECKPOINT_COPIES + _BEST_COPIES * bool(job.config.train.patience))
         for job, size in zip(to_train, sizes, strict=True)
     ]
-    kept = {"all": sum(sizes), "best": max(sizes, default=0), "none": 0}[keep]
+    contests = {(job.config.fold, *(s.name for s in job.config.sets("valid"))) for job in to_train}
+    kept = {"all": sum(sizes), "best": max(sizes, default=0) * len(contests), "none": 0}[keep]
     return DiskNeed(kept, max(passing, default=0))
 
 

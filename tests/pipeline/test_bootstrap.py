@@ -58,3 +58,9 @@ def test_the_test_is_symmetric_and_the_interval_within_the_data(differences):
         == bootstrap.p_value(np.negative(differences), 10)
         <= 1
     )
+
+
+def test_on_few_groups_the_test_agrees_with_the_interval():
+    resamples = resampled([1, 1, 1, 1, 50])
+    assert bootstrap.interval(resamples, 5).low < 0
+    assert bootstrap.p_value(resamples, 5) > 0.05

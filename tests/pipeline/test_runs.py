@@ -165,3 +165,60 @@ def test_a_run_from_a_newer_release(project, cli):
     newer = toy.manifest("runs/toy") | {"format_version": 99}
     Path("runs/toy/manifest.json").write_text(json.dumps(newer))
     cli("evaluate", "runs/toy").fails_with("newer release")
+
+
+PARTS = """
+from pathlib import Path
+from pipeline import register
+
+@register("shout")
+def shout(text: list[str]) -> list[str]:
+    return [line.upper() for line in text]
+
+@register("censor")
+def censor(text: list[str]) -> list[str]:
+    return [line.replace("good", "") for line in text]
+
+@register("filtered_reader")
+class FilteredReader(ToyReader):
+    def __init__(self, lists: list[Path]):
+        pass
+"""
+
+
+@pytest.fixture
+def more_parts(project):
+    with Path("toy_parts.py").open("a") as file:
+        file.write(PARTS)
+
+
+def test_steps_in_another_order_are_another_model(more_parts, cli):
+    def write(*names):
+        steps = "".join(f"    - {{class_name: {n}, in: [text], out: [text]}}\n" for n in names)
+        Path("toy.yaml").write_text(toy.CONFIG.replace("  pipe:\n", f"  pipe:\n{steps}"))
+
+    write("shout", "censor")
+    assert cli("train", "toy.yaml").code == 0
+    write("censor", "shout")
+    cli("evaluate", "toy.yaml").fails_with("chainer.pipe")
+
+
+def test_a_readers_own_files_may_move_and_may_not_change(more_parts, cli):
+    def options(name):
+        reader = {"class_name": "filtered_reader", "source": "train.tsv", "lists": [name]}
+        return toy.set_options({"data.train.main": reader})
+
+    Path("a.txt").write_text("one")
+    assert cli("train", "toy.yaml", *options("a.txt")).code == 0
+    Path("b.txt").write_text("one")
+    assert cli("evaluate", "toy.yaml", *options("b.txt")).code == 0
+    Path("a.txt").write_text("two")
+    cli("evaluate", "toy.yaml", *options("a.txt")).fails_with("lists.0: its contents have changed")
+
+
+def test_a_child_that_trained_longer_is_another_child(project, cli):
+    toy.parent()
+    assert cli("train", "parent.json").code == 0
+    Path("toy.yaml").write_text(toy.CONFIG.replace("epochs: 3", "epochs: 4"))
+    assert cli("train", "toy.yaml", "--resume").code == 0
+    cli("train", "parent.json", "--resume").fails_with("chainer.inner -> train.epochs")

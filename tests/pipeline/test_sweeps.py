@@ -133,6 +133,12 @@ def test_a_changed_trial_is_refused_or_trained_anew(cli, runner, change):
     torch.testing.assert_close(toy.saved_weights("runs/study/seed=0"), expected, rtol=0, atol=0)
 
 
+def test_a_trial_continued_by_hand_is_not_one_that_was_planned_longer(cli, runner):
+    cli("sweep", sweeps.write())
+    assert cli("train", "runs/study/seed=0", "--resume", "--set", "train.epochs=4").code == 0
+    cli("sweep", sweeps.write(set={"train.epochs": 4})).fails_with("continued by hand")
+
+
 def test_new_test_data_is_scored_without_training_again(cli, runner):
     file = sweeps.write()
     cli("sweep", file)
@@ -146,6 +152,9 @@ def test_new_test_data_is_scored_without_training_again(cli, runner):
     assert cli("evaluate", "runs/study/seed=0", "--json").json() == scores
     assert [line["set"] for line in toy.logged("runs/study/seed=0", "test")] == ["train"]
     assert toy.manifest("runs/study/seed=0")["data"]["test.train"]["examples"] == 90
+    earlier = sorted(Path("runs/study/seed=0/earlier").glob("*/results.json"))
+    sizes = [json.loads(file.read_text())["sets"]["main"]["scores"]["examples"] for file in earlier]
+    assert sizes == [7, 12]
 
 
 def test_a_failed_overwrite_does_not_leave_the_old_score_in_the_table(cli, runner):

@@ -1,7 +1,9 @@
 import json
 import random
 import shutil
+from itertools import count
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
@@ -241,9 +243,36 @@ def stock_loss(model, window):
     return model(ids, start_positions=start, end_positions=end, **typed).loss
 
 
-def test_a_run_that_is_scored_again_takes_on_its_edited_steps(encoders, cli):
+def test_a_finished_run_does_not_take_on_edited_steps(encoders, cli):
     options = toy.set_options({"ENCODER": encoders["bert"], "train.max_steps": 1})
     before = cli("train", "demo", "--json", *options).json()
-    edit = ["--set", "chainer.decoder.max_answer_length=1"]
-    after = cli("train", "demo", "--json", "--resume", *options, *edit).json()
-    assert before != after == cli("evaluate", "runs/demo", "--json").json()
+    options += ["--set", "chainer.decoder.max_answer_length=1"]
+    cli("train", "demo", "--resume", *options).fails_with("max_answer_length", "`evaluate` can")
+    assert cli("evaluate", "demo", "--json", *options).json() != before
+    assert cli("evaluate", "runs/demo", "--json").json() == before
+
+
+def test_a_transformer_with_dropout_resumes_bit_for_bit(encoders):
+    settings = {"ENCODER": encoders["bert"], "train.max_steps": 8, "train.checkpoint_every": 3}
+    train_model("demo", settings, run_dir="whole")
+    update, calls = Updater.update, count(1)
+
+    def dying(*arguments):
+        if next(calls) == 5:
+            raise SystemExit
+        return update(*arguments)
+
+    with mock.patch.object(Updater, "update", dying):
+        with pytest.raises(SystemExit):
+            train_model("demo", settings)
+        train_model("demo", settings, resume=True)
+    assert next(calls) == 11
+    resumed, whole = map(toy.saved_weights, ("runs/demo", "whole"))
+    torch.testing.assert_close(resumed, whole, rtol=0, atol=0)
+
+
+def test_an_encoder_that_was_trained_on_the_test_file_is_noticed(encoders, cli):
+    train_model("demo", {"ENCODER": encoders["bert"], "train.max_steps": 1})
+    files = ["--train", tiny.DEMO / "ru-test.jsonl", "--test", tiny.DEMO / "en-train.jsonl"]
+    printed = cli("check", "demo", "--data", "--set", "ENCODER=runs/demo", *files).out
+    assert "demo was trained on the file of test.en-train" in printed
