@@ -1,4 +1,4 @@
-# configs/sweeps/learning_curve_ru.yaml at about 1/55 of its size: 800 questions stand for all of SberQuAD.
+# configs/sweeps/learning_curve_ru.yaml in small: 800 questions stand for all of SberQuAD.
 config: small_curve.yaml
 set:
   data.train.ru: {class_name: squad_reader, source: "{DATA}/sberquad/standin-train.json.gz", language: ru}

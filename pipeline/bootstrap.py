@@ -45,7 +45,10 @@ def resampled(score: Score, groups: Sequence[str]) -> list[float]:
     generator = np.random.RandomState(0)  # the one generator whose sequence NumPy keeps for good
     size = len(numbers)
     draws = (generator.randint(size, size=size, dtype=np.int64) for _ in range(RESAMPLES))
-    return [float(f"{value(np.bincount(draw, minlength=size) @ by_group):.7g}") for draw in draws]
+    with np.errstate(all="ignore"):
+        values = [value(np.bincount(draw, minlength=size) @ by_group) for draw in draws]
+    # A draw that the formula is not defined on means too little data for an interval.
+    return [float(f"{value:.7g}") for value in values] if np.isfinite(values).all() else []
 
 
 def interval(resamples: Sequence[float], groups: int) -> Interval:

@@ -68,7 +68,8 @@ class Chain:
                 if saved:
                     built.load(saved)
         if step.kind == "model":
-            built.component.to(self.hardware.device).max_tokens = self.hardware.max_tokens
+            model = built.component.to(self.hardware.device)
+            model.max_tokens, model.autocast = self.hardware.max_tokens, self.hardware.autocast
         self.built[step.id] = built
         return built
 
@@ -84,8 +85,7 @@ class Chain:
             if self._steps[step.keys.ref or step.id].kind != "model":
                 return _outputs(step, component, inputs)
             share = [self.hardware.share(column) for column in inputs]
-            component.eval()
-            with torch.no_grad(), self.hardware.autocast():
+            with component.inference():
                 outputs = _outputs(step, component.predict, share)
             return [self.hardware.gather(column) for column in outputs]
 

@@ -1,5 +1,6 @@
 """A trained chain as a function of the caller's own lists."""
 
+import reprlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,24 @@ class TrainedPipeline:
         checked = self.checked(columns)
         return dict(zip(self.outputs, self._chain(*checked.values()), strict=True))
 
+    def session(self, *arguments: Any, **named: Any) -> Any:
+        """A live exchange that remembers what it was fed, if the task's page describes one."""
+        if not (model := self.offering("session")):
+            raise UserError(
+                "This pipeline has no live session. That takes a model which offers one, with no "
+                "step ahead of it and none that changes its outputs. Call the pipeline instead."
+            )
+        return model.session(*arguments, **named)
+
+    def offering(self, method: str) -> Any:
+        """The Model, if it has `method` and to use it directly would skip no other step."""
+        config = self._chain.config
+        step = config.model_step
+        if step and wiring.needs(config, config.outputs).steps == {step.id}:
+            model = self._chain.component(step.id)
+            return model if hasattr(model, method) else None
+        return None
+
     def checked(self, columns: Mapping[str, Any]) -> Columns:
         """`columns` as equally long lists of the types that the steps declare."""
         for name in columns:
@@ -72,14 +91,16 @@ class TrainedPipeline:
             return list(self._types[name].adapter.validate_python(column))
         except pydantic.ValidationError as error:
             first = error.errors()[0]
-            index = f"[{first['loc'][0]}]" if len(column) > 1 else ""
-            raise UserError(f"'{name}'{index}: {first['msg']}, got {first['input']!r}.") from error
+            place = "".join(f"[{key!r}]" for key in first["loc"][len(column) == 1 :])
+            got = reprlib.repr(first["input"])
+            raise UserError(f"'{name}'{place}: {first['msg']}, got {got}.") from error
 
 
 def _input_types(config: Config) -> dict[str, Parameter]:
-    """For each `in` of the chain, the argument of the first step that reads it."""
+    """For each `in` of the chain, the argument of the first step that reads it for the `out`."""
     types: dict[str, Parameter] = {}
-    for step in config.steps:
+    needed = wiring.needs(config, config.outputs).steps
+    for step in (step for step in config.steps if step.id in needed):
         if step.child:
             inner = _input_types(step.child)
             arguments = [inner.get(name) for name in step.child.inputs]

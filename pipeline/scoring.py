@@ -5,6 +5,8 @@ import logging
 import random
 from pathlib import Path
 
+import numpy as np
+
 from pipeline import bootstrap
 from pipeline.building import build
 from pipeline.chainer import Chain, Flow
@@ -76,7 +78,10 @@ def _measure(config: Config, data: DataSet, flow: Flow) -> Measured:
         by_name = wiring.optional_columns(metric.part, "__call__", metric.keys.inputs, data.spec)
         optional = dict(zip(by_name, flow.columns(by_name), strict=True))
         result = build(metric.part)(*flow.columns(metric.keys.inputs), **optional)
-        measured.append((metric, result if isinstance(result, Score) else Score(result)))
+        if result is None:
+            log.warning("%s is not defined on %s; left out.", metric.label, data.spec.label)
+        else:
+            measured.append((metric, result if isinstance(result, Score) else Score(result)))
     return measured
 
 
@@ -101,17 +106,24 @@ def _worst(
     config: Config, data: DataSet, flow: Flow, metric: MetricSpec, result: Score
 ) -> list[Example]:
     """The examples that score lowest, but none that is as good as the set's best."""
-    if result.formula or not len(result.items):
-        return []
-    merits = [item if metric.higher_is_better else -item for item in result.items]
-    best = max(merits)
+    own = _own_scores(result)
+    merits = {row: value if metric.higher_is_better else -value for row, value in own.items()}
+    best = max(merits.values(), default=0)
     all_fail = metric.higher_is_better and best <= 0
-    rows = [row for row, merit in enumerate(merits) if merit < best or all_fail]
+    rows = [row for row, merit in merits.items() if merit < best or all_fail]
     random.Random(0).shuffle(rows)  # many tie, and those that open a file share one topic
     outputs, examples = _outputs(config, data, flow), []
     for row in sorted(rows, key=merits.__getitem__)[:WORST_EXAMPLES]:
         record = data.records[row]
         shown = data.reader.show(record, {name: column[row] for name, column in outputs.items()})
         fields = {k: v if isinstance(v, Marked) else Marked(str(v)) for k, v in shown.items()}
-        examples.append(Example(record.id, float(result.items[row]), fields))
+        examples.append(Example(record.id, own[row], fields))
     return examples
+
+
+def _own_scores(result: Score) -> dict[int, float]:
+    """By row. A formula may not be defined on one example's counts, such as 0 of 0."""
+    formula = result.formula or float
+    with np.errstate(all="ignore"):
+        scores = [float(formula(item)) for item in np.asarray(result.items, dtype=float)]
+    return {row: value for row, value in enumerate(scores) if np.isfinite(value)}

@@ -3,17 +3,16 @@
 import json
 import logging
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
-import torch
 from pydantic import Field, PositiveInt
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 
 from components.encoders import vocabulary
-from components.encoders.sources import Source, locate, parameter_count
+from components.encoders.sources import Source, locate, parameter_count, stored_weights
 from components.encoders.tokenizer import Tokenizer
 from components.text.corpora import texts
 from pipeline.contracts import Derivation, Pretrained
@@ -120,17 +119,9 @@ def _write_weights(folder: Path, source: Source, size: int, kept: list[int]) -> 
     """Every tensor with a row for each token is cut: the table, and an output layer's."""
     weights = {
         name: tensor[kept] if tensor.shape[:1] == (size,) else tensor.contiguous().clone()
-        for name, tensor in _stored_weights(source.folder)
+        for name, tensor in stored_weights(source)
     }
     save_file(weights, folder / _WEIGHTS_FILE, metadata={"format": "pt"})
-
-
-def _stored_weights(folder: Path) -> Iterable[tuple[str, torch.Tensor]]:
-    for file in sorted(folder.glob("model*.safetensors")) or folder.glob("pytorch_model*.bin"):
-        is_safe = file.suffix == ".safetensors"
-        yield from (
-            load_file(file) if is_safe else torch.load(file, "cpu", weights_only=True)
-        ).items()
 
 
 def _read(path: Path) -> dict[str, Any]:

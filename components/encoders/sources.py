@@ -10,6 +10,7 @@ import huggingface_hub
 import torch
 import transformers
 from safetensors import SafetensorError
+from safetensors.torch import load_file
 
 from pipeline.errors import UserError
 
@@ -52,6 +53,13 @@ def parameter_count(source: Source) -> int:
     with loading(source), torch.device("meta"):
         config = transformers.AutoConfig.from_pretrained(source.folder)
         return int(transformers.AutoModel.from_config(config).num_parameters())
+
+
+def stored_weights(source: Source) -> Iterator[tuple[str, torch.Tensor]]:
+    """Every tensor of the checkpoint by name, any task head's included."""
+    safe, pickled = (sorted(source.folder.glob(pattern)) for pattern in _WEIGHTS)
+    for file in safe or pickled:
+        yield from (load_file(file) if safe else torch.load(file, "cpu", weights_only=True)).items()
 
 
 def saved_size(name: str) -> int:

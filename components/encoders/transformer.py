@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from components.encoders.attention import packed_attention
 from components.encoders.dropout import use_cheap_dropout
-from components.encoders.sources import loading, locate, quietly, saved_size
+from components.encoders.sources import loading, locate, quietly, saved_size, stored_weights
 from components.encoders.tokenizer import Encoding, Tokenizer
 from pipeline.contracts import Pretrained
 from pipeline.contracts.neural import Featurizer
@@ -81,6 +81,14 @@ class Transformer(Featurizer):
             inputs["token_type_ids"] = packing.tensor(type_ids)
         run = self._run_packed if self.packed else self._run_padded
         return Vectors(run(inputs, packing), packing)
+
+    def span_layer(self) -> dict[str, Tensor]:
+        """The `weight` and `bias` of the checkpoint's layer for QA; empty if it has none."""
+        return {
+            name.removeprefix("qa_outputs."): tensor
+            for name, tensor in stored_weights(self._source)
+            if name.startswith("qa_outputs.")
+        }
 
     def save(self, folder: Path) -> None:
         """Write an ordinary Hugging Face folder."""

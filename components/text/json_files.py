@@ -29,3 +29,9 @@ def json_values(path: Path) -> Iterator[tuple[int, Any]]:
             raise UserError(f"{path}, line {line}: too deep or too large to be data.") from error
         yield line, value
         line += text.count("\n", found.start(), position)
+
+
+def json_entries(path: Path) -> Iterator[Any]:
+    """The entries of a file that holds a JSON list, JSON Lines, or just one entry."""
+    for _, value in json_values(path):
+        yield from value if isinstance(value, list) else [value]

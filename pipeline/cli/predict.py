@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any, TextIO
 
@@ -29,7 +29,7 @@ def predict(arguments: Namespace, results: TextIO) -> None:
         if output:
             results = files.enter_context(output.open("w", encoding="utf-8"))
         if not source and sys.stdin.isatty():
-            _answer(model, _prompted(model), 1, results)
+            _at_terminal(model, results)
         else:
             rows = _parsed(model, lines, str(source or "standard input"))
             _answer(model, rows, arguments.lines, results)
@@ -78,15 +78,30 @@ def _parsed(model: TrainedPipeline, lines: Iterable[bytes], source: str) -> Iter
         yield row
 
 
+def _at_terminal(model: TrainedPipeline, results: TextIO) -> None:
+    try:
+        if talker := model.offering("converse"):
+            for result in talker.converse(_ask):
+                print(to_json(result), file=results, flush=True)
+        else:
+            _answer(model, _prompted(model), 1, results)
+    except EOFError:
+        print()
+
+
+def _ask(prompt: str, use: Callable[[str], Any]) -> Any:
+    while True:
+        try:
+            return use(input(f"{prompt}> "))
+        except UserError as error:
+            print(error)
+
+
 def _prompted(model: TrainedPipeline) -> Iterator[Row]:
     print("Type each input on one line. An empty line repeats the last value; Ctrl-D ends.")
     row: Row = dict.fromkeys(model.inputs, "")
     while True:
-        try:
-            row = {name: input(f"{name}> ") or last for name, last in row.items()}
-        except EOFError:
-            print()
-            return
+        row = {name: input(f"{name}> ") or last for name, last in row.items()}
         try:
             yield {name: _typed(model, name, text) for name, text in row.items()}
         except UserError as error:

@@ -141,7 +141,11 @@ class SettingsChecker:
         if "ref" in value:
             self.refuse_unknown(value, ["ref"], place)
             return Ref(str(value["ref"]))
-        return self.component(value, place, [option.kind for option in classes])
+        part = self.component(value, place, [option.kind for option in classes])
+        if part and is_component(part.factory) and not issubclass(part.factory, tuple(classes)):
+            wanted = " or ".join(option.__name__ for option in classes)
+            self.problems.add(place, f"'{part.name}' does not fit here. Name a {wanted}.")
+        return part
 
     def _is_usable(self, parameter: Parameter, value: Any, place: Place) -> bool:
         if value is None and parameter.default is REQUIRED:

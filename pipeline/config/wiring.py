@@ -102,6 +102,8 @@ def merit(config: Config, validation: Mapping[str, Mapping[str, float]]) -> floa
     if not (sets := selection_sets(config)):
         return None
     metric = config.metrics[0]
+    if any(metric.label not in validation.get(spec.name, ()) for spec in sets):
+        return None
     mean = fmean(validation[spec.name][metric.label] for spec in sets)
     return mean if metric.higher_is_better else -mean
 

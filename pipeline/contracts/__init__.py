@@ -19,6 +19,9 @@ A component with such a parameter saves what it loaded into its own folder. When
 the parameter is that folder, so the run needs no network.
 """
 
+Ask = Callable[[str, Callable[[str], Any]], Any]
+"""(prompt, use) -> what `use` makes of a typed line. After a UserError, the line is asked again."""
+
 
 class Component:
     """The base of every kind. All its methods are optional."""
@@ -152,7 +155,8 @@ class Score:
 class Metric(Component):
     """Columns -> numbers. Define `__call__(self, *columns)` to return a float or a Score.
 
-    An optional argument that `inputs` leaves out gets the set's column of the same name.
+    None means that the measure is not defined on this set. An optional argument that `inputs`
+    leaves out gets the set's column of the same name.
     """
 
     kind = "metric"

@@ -1,6 +1,7 @@
 """The kinds of component that have gradients."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -52,6 +53,9 @@ class Model(Network):
 
     - `instances(self, *inputs, *targets, rng)`: any number of training instances for one example;
     - `predict(self, *columns)`: the outputs, as a Transform returns them.
+
+    One that can be fed a little at a time may define `session(self, ...)`, which a built pipeline
+    passes on, and `converse(self, ask)`, which yields what `predict` prints at a terminal.
     """
 
     kind = "model"
@@ -61,6 +65,9 @@ class Model(Network):
 
     max_tokens = CPU_TOKENS
     """The token budget of one forward pass. Set by the engine."""
+
+    autocast: Callable[[], AbstractContextManager[Any]] = nullcontext
+    """Enters the run's precision. Set by the engine."""
 
     def forward(self, batch: Sequence[Any]) -> Loss:
         """The loss of a batch of instances."""
@@ -72,10 +79,23 @@ class Model(Network):
 
     def batches(self, items: Sequence[T], size: Callable[[T], int]) -> Iterator[list[T]]:
         """For `predict`: `items` in order, within the token budget, under a progress bar."""
-        with progress_bar("predicting", len(items), "sequences") as bar:
+        with self.progress(len(items), "sequences") as advance:
             for batch in within_budget(items, size, self.max_tokens):
                 yield batch
-                bar.update(len(batch))
+                advance(len(batch))
+
+    @contextmanager
+    def progress(self, total: int, unit: str) -> Iterator[Callable[[int], Any]]:
+        """For a `predict` that loops in its own way: a function that advances a progress bar."""
+        with progress_bar("predicting", total, unit) as bar:
+            yield bar.update
+
+    @contextmanager
+    def inference(self) -> Iterator[None]:
+        """No dropout, no gradients, the run's precision. `predict` is called within it."""
+        self.eval()
+        with torch.no_grad(), self.autocast():
+            yield
 
 
 class Featurizer(Network):

@@ -9,7 +9,7 @@ from pipeline.studies.sweep_file import Keep
 
 
 class Keeper:
-    """Trials validated on different data can't be ranked, so `best` keeps one for each."""
+    """`best` keeps one trial for each way of validating, since their scores can't be compared."""
 
     def __init__(self, keep: Keep) -> None:
         self._keep = keep
@@ -32,10 +32,9 @@ class Keeper:
         return [job for _, job in winners.values() if not job.run.has_model()]
 
     def _loser(self, job: Job) -> Job | None:
-        try:
-            contest, merit = _contest(job), _merit(job)
-        except KeyError:  # it was validated with other metrics than the config has now
+        if (merit := _merit(job)) is None:  # it was not validated with the config's first metric
             return None
+        contest = _contest(job)
         if not job.run.has_model():
             self._without_model.append((contest, merit, job))
             return None
@@ -50,11 +49,13 @@ def _contest(job: Job) -> Hashable:
     config, data = job.config, job.run.manifest["data"]
     sets = [data[spec.label] for spec in wiring.selection_sets(config)]
     examples = frozenset((entry["sha256"], entry["examples"]) for entry in sets)
-    return examples, config.data_seed, config.folds, config.fold, config.metrics[0].label
+    # A finished trial takes on edited metrics for its test sets, but is not validated again.
+    metric = config.metrics[0].label, str(job.run.manifest.get("validated_with"))
+    return examples, config.data_seed, config.folds, config.fold, metric
 
 
-def _merit(job: Job) -> float:
+def _merit(job: Job) -> float | None:
     at = ("valid", job.run.kept_step)
     scores = {line["set"]: line for line in job.run.logged() if (line["split"], line["step"]) == at}
     merit = wiring.merit(job.config, scores)
-    return -math.inf if merit is None or math.isnan(merit) else merit
+    return -math.inf if merit is not None and math.isnan(merit) else merit

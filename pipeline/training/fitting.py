@@ -6,7 +6,7 @@ from typing import Any
 
 from pipeline.chainer import Chain, Flow, blaming
 from pipeline.config import wiring
-from pipeline.config.specs import SetSpec, Step
+from pipeline.config.specs import SetSpec, Step, dump_value
 from pipeline.datasets import DataSet
 from pipeline.errors import UserError
 from pipeline.runs.files import atomic, copy_folder
@@ -52,7 +52,8 @@ class Fitter:
                 self._prepare(step)
         if not trained_now:
             self._score_validation(step=0)
-        return self._facts | {"models": self._provenance}
+        first_metric = [dump_value(metric.part) for metric in self._config.metrics[:1]]
+        return self._facts | {"models": self._provenance, "validated_with": first_metric}
 
     def _prepare(self, step: Step) -> None:
         """A step that doesn't depend on this training. A resumed run keeps what it saved."""

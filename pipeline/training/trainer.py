@@ -164,11 +164,16 @@ class Trainer:
         if is_alone and self._stop.number:
             self._checkpoint_if_due()  # and stop, with this validation still to do
         progress.validated_step = progress.step
-        if score is not None and self._settings.patience:
+        if self._settings.patience:
             self._note_score(score)
 
-    def _note_score(self, score: float) -> None:
+    def _note_score(self, score: float | None) -> None:
         progress = self._progress
+        if score is None:
+            raise UserError(
+                "early stopping needs the first metric, which is not defined on the validation "
+                "data. Give that data labels, or remove train.patience."
+            )
         if score > (-math.inf if progress.best_score is None else progress.best_score):  # not NaN
             self._hardware.on_main(lambda: self._checkpoints.save_best(progress.step))
             progress.best_step, progress.best_score = progress.step, score

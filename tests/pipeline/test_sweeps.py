@@ -278,3 +278,12 @@ def test_a_sweep_of_a_newer_release_is_refused(cli, runner):
     index = Path("runs/study/sweep.json")
     index.write_text(json.dumps(json.loads(index.read_text()) | {"format_version": 2}))
     cli("report", "runs/study").fails_with("newer release")
+
+
+def test_trials_validated_by_another_metric_do_not_compete(cli, runner):
+    metric = {"id": "score", "inputs": ["label", "predicted"]}
+    for name, rates in (("toy_accuracy", [5e-2]), ("toy_errors", [5e-2, 1e-5])):
+        changes = {"train.metrics": [metric | {"name": name}]}
+        file = sweeps.write(grid={"train.learning_rate": rates}, set=changes, keep="best")
+        assert cli("sweep", file).code == 0
+    assert sorted(sweeps.with_models()) == sorted([FAST, SLOW])
