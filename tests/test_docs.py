@@ -12,14 +12,7 @@ from pipeline.config.sections import MetricKeys, SetKeys, StepKeys, TrainSetting
 from pipeline.config.signatures import parameters
 from pipeline.studies.folder import Layout
 from pipeline.studies.sweep_file import SweepKeys, load_sweep
-
-
-def page(name):
-    return Path(ROOT, "docs", name).read_text(encoding="utf-8")
-
-
-def blocks(name, language):
-    return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
+from tests.support.docs import blocks, page
 
 
 def test_the_example_configs_are_valid():

@@ -29,7 +29,7 @@ def variant(text, name="variant.yaml"):
 
 def test_every_shipped_config_is_valid():
     configs = [*shipped_configs().values(), *Path(ROOT).glob("benchmarks/*.yaml")]
-    assert len([load_config(path) for path in configs]) == 13
+    assert len([load_config(path) for path in configs]) == 15
 
 
 def test_json_and_yaml_mean_the_same():
