@@ -16,7 +16,7 @@ chainer:
       mention_gate: {class_name: mention_gate}
       carry_over: {class_name: carry_over}
 train:
-  epochs: 2
+  epochs: 3
   batch_size: 16
   accumulation: 1
   learning_rate: 5e-5

@@ -12,15 +12,15 @@ _WORDS_SHOWN = 3
 
 
 class Candidate(NamedTuple):
-    """A value of `source`, a slot of another service.
+    """A value of other services, from their slots `sources`, the latest first.
 
     Attributes:
-        is_held: Whether it is in that service's state, and not just named by the system.
+        is_held: Whether it is in the first source's state, and not just named by the system.
         is_latest: Whether that service is the last one before this.
     """
 
     value: str
-    source: Slot
+    sources: list[Slot]
     is_held: bool
     is_latest: bool
 
@@ -28,12 +28,14 @@ class Candidate(NamedTuple):
         """Whether `slot` could take it."""
         if slot.is_categorical:
             return self.value in slot.possible_values
-        return not self.source.is_categorical
+        return not all(source.is_categorical for source in self.sources)
 
     def item(self) -> Item:
         """A value's first words show its kind. It is copied whole."""
         opening = " ".join(self.value.split()[:_WORDS_SHOWN])
-        return Item(("candidate", self.value), f"+ {prompts.words(self.source.name)} = {opening}")
+        return Item(
+            ("candidate", self.value), f"+ {prompts.words(self.sources[0].name)} = {opening}"
+        )
 
 
 def candidates(view: View) -> list[Candidate]:
@@ -43,9 +45,8 @@ def candidates(view: View) -> list[Candidate]:
     for age, belief in enumerate(view.others[:MAX_SERVICES]):
         named = {slot: mention.value for slot, mention in belief.mentions.items()}
         for values in (belief.values, named):
-            for name in sorted(values):
-                source = belief.service.slot_named[name]
-                candidate = Candidate(values[name], source, values is not named, age == 0)
-                if candidate.value != DONTCARE and any(map(candidate.fits, slots)):
-                    found.setdefault(candidate.value, candidate)
-    return list(found.values())
+            for name, value in sorted(values.items()):
+                new = Candidate(value, [], is_held=values is not named, is_latest=age == 0)
+                found.setdefault(value, new).sources.append(belief.service.slot_named[name])
+    found.pop(DONTCARE, None)
+    return [candidate for candidate in found.values() if any(map(candidate.fits, slots))]

@@ -86,6 +86,13 @@ class View(NamedTuple):
         """Whether the system just spoke, and its actions are unknown."""
         return bool(self.replied_to) and not any(turn.actions for turn in self.replied_to)
 
+    @property
+    def is_return(self) -> bool:
+        """Whether the user comes back to the service from another."""
+        before = self.turn - len(self.replied_to) - 1
+        in_play = map(str, self.said[before].services) if before >= 0 else ()
+        return self.belief.intent is not None and str(self.service) not in in_play
+
     def history(self, length: int) -> Sequence[Utterance]:
         """The last utterances, up to the user's."""
         return self.said[max(0, self.turn + 1 - length) : self.turn + 1]
@@ -107,8 +114,8 @@ class Conversation:
         """Take in some turns. If the user's is the last, gives a View of each service in play."""
         for utterance in utterances:
             for service, action in utterance.actions:
-                if action.is_on_slot and len(action.values) == 1:  # of several, the user names one
-                    mention = Mention(action.values[0], action.act, len(self.said))
+                if action.value:
+                    mention = Mention(action.value, action.act, len(self.said))
                     self._keep(self._belief(service).hearing({action.slot: mention}))
             self.said.append(utterance)
         last = self.said[-1]

@@ -3,20 +3,31 @@
 No cue names a service or a slot, so what is learned from them holds for unseen services too.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from components.dialogue.candidates import Candidate
 from components.dialogue.conversation import Belief, View
+from components.dialogue.dialogues import Utterance
 from components.dialogue.passage import occurrence
+from components.dialogue.prompts import words
 from components.dialogue.schema import DONTCARE, NO_INTENT, Slot
 
 _ACTS = (
     *("CONFIRM", "GOODBYE", "INFORM", "INFORM_COUNT", "NOTIFY_FAILURE", "NOTIFY_SUCCESS"),
     *("OFFER", "OFFER_INTENT", "REQUEST", "REQ_MORE", "OTHER"),
 )
+# In another language these two do nothing, and the encoder has to learn more.
+_VAGUE = {"of", "name", "number"}
+_NUMBERS = {
+    str(number): word
+    for number, word in enumerate(
+        ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+    )
+}
 
 CUES = (
     *("first_frame", "had_no_intent", "after_others", "text_only", "system_elsewhere"),
+    *("returning", "shared_turn", "same_name", "shared_word"),
     *("no_intent", "previous_intent", "offered_intent", "transactional", "could_be_served"),
     *("categorical", "can_hold", "filled", "dontcare", "ever_required"),
     *("required", "optional", "was_listed", "new_intent", "in_text", "in_reply"),
@@ -33,6 +44,8 @@ def of_frame(view: View) -> list[str]:
     return _acts("turn", (action.act for _, action in actions)) + _true(
         first_frame=view.belief.intent is None,
         had_no_intent=view.belief.intent == NO_INTENT,
+        returning=view.is_return,
+        shared_turn=len(view.said[view.turn].services) > 1,
         after_others=view.others,
         text_only=view.is_text_only,
         system_elsewhere=any(str(service) != str(view.service) for service, _ in actions),
@@ -94,30 +107,36 @@ def of_slot_in_turn(view: View, slot: Slot, intent_name: str, belief: Belief) ->
             named_now=mention and view.is_recent(mention),
             named_earlier=mention and not view.is_recent(mention),
             named_same=mention and mention.value == belief.values.get(slot.name),
-            in_reply=slot.is_categorical
-            and occurrence(view.said[view.turn].text, slot.possible_values),
+            in_reply=slot.is_categorical and _says(view.said[view.turn], slot.possible_values),
         ),
     ]
 
 
 def of_value(view: View, value: str) -> list[str]:
-    """A possible value: whether it stands in the text as it is."""
+    """A possible value: whether it stands in the text as it is, or spelt out."""
     return _true(
         value=True,
-        in_reply=occurrence(view.said[view.turn].text, [value]),
-        in_text=any(occurrence(turn.text, [value]) for turn in view.replied_to),
+        in_reply=_says(view.said[view.turn], [value]),
+        in_text=any(_says(turn, [value]) for turn in view.replied_to),
     )
 
 
-def of_candidate(view: View, candidate: Candidate) -> list[str]:
-    """Another service's value."""
+def of_candidate(view: View, candidate: Candidate, slot: Slot) -> list[str]:
+    """Another service's value, as an option for `slot`."""
+    own, *others = (set(words(s.name).split()) - _VAGUE for s in (slot, *candidate.sources))
     return _true(
         held_elsewhere=candidate.is_held,
         named_elsewhere=not candidate.is_held,
         latest_service=candidate.is_latest,
-        categorical=candidate.source.is_categorical,
+        categorical=slot.is_categorical,
+        same_name=own and own in others,
+        shared_word=any(own & other for other in others),
         already_here=candidate.value in view.belief.values.values(),
     )
+
+
+def _says(turn: Utterance, values: Sequence[str]) -> bool:
+    return bool(occurrence(turn.text, [*values, *(_NUMBERS.get(value, "") for value in values)]))
 
 
 def _acts(place: str, acts: Iterable[str]) -> list[str]:

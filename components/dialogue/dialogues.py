@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 from pydantic.dataclasses import dataclass
 
-from components.dialogue.parsing import Name, Text, Texts, require_distinct
+from components.dialogue.parsing import Name, Text, Texts, as_list, require_distinct
 from components.dialogue.schema import Schema, Service, service_named
 from pipeline.errors import UserError
 
@@ -36,13 +36,23 @@ class Action:
     """Something that the system did, such as to OFFER a value for a slot."""
 
     act: Annotated[Name, _upper]
-    slot: str = ""
-    values: Texts = ()
+    slot: Annotated[str, BeforeValidator(lambda value: value or "")] = ""
+    values: Annotated[Texts, Field(validation_alias=AliasChoices("values", "value"))] = ()
 
     @property
     def is_on_slot(self) -> bool:
         """SGD also files intents and counts of results under `slot`."""
         return bool(self.slot) and not self.act.endswith(("_INTENT", "_COUNT"))
+
+    @property
+    def value(self) -> str | None:
+        """The one value that it gives its slot. Of several, the user will have to name one."""
+        return self.values[0] if self.is_on_slot and len(self.values) == 1 else None
+
+    @property
+    def lacks_values(self) -> bool:
+        """Some logs keep an act's kind, and leave its value to the text."""
+        return self.act in ("OFFER", "CONFIRM", "INFORM") and not (self.slot and any(self.values))
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +60,7 @@ class Frame:
     """A service in play at a turn. Without `actions`, only the text tells what the system did."""
 
     service: Name
-    actions: Annotated[tuple[Action, ...], BeforeValidator(lambda value: value or ())] = ()
+    actions: Annotated[tuple[Action, ...], BeforeValidator(as_list)] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,17 +69,21 @@ class Turn:
 
     speaker: Annotated[Literal["USER", "SYSTEM"], _upper]
     utterance: Text
-    frames: tuple[Frame, ...] = ()
+    frames: Annotated[tuple[Frame, ...], BeforeValidator(as_list)] = ()
 
     @model_validator(mode="before")
     @classmethod
     def _without_labels(cls, turn: Any) -> Any:
-        is_users = isinstance(turn, dict) and str(turn.get("speaker")).strip().upper() == USER
-        if not (is_users and isinstance(frames := turn.get("frames"), list | tuple)):
+        if not isinstance(turn, dict):
             return turn
-        return turn | {
-            "frames": [f | {"actions": ()} if isinstance(f, dict) else f for f in frames]
-        }
+        if str(turn.get("speaker")).strip().upper() != USER:
+            if turn.get("actions"):
+                raise UserError('actions belong in a frame: "frames": [{"service", "actions"}].')
+            return turn
+        frames = as_list(turn.get("frames"))
+        if isinstance(frames, list | tuple):
+            frames = [f | {"actions": ()} if isinstance(f, dict) else f for f in frames]
+        return turn | {"frames": frames}
 
     @property
     def has_actions(self) -> bool:
@@ -126,6 +140,8 @@ def utterance(schema: Schema, turn: Turn, default: Sequence[str]) -> Utterance:
         for frame, service in zip(turn.frames, services, strict=False)
         for action in (frame.actions if turn.speaker == SYSTEM else ())
     ]
+    if any(action.lacks_values for _, action in actions):
+        actions = []
     return Utterance(turn.speaker, turn.utterance, services, actions)
 
 

@@ -27,7 +27,9 @@ _WRITTEN = TypeAdapter(_Written)
 def read_states(turns: Sequence[Mapping[str, Any]], said: Sequence[Utterance]) -> States | None:
     """The states in the JSON of some turns, whose checked form is `said`. None if it has none."""
     frames = {
-        n: turns[n].get("frames") or [{}] for n, turn in enumerate(said) if turn.speaker == USER
+        n: as_list(turns[n].get("frames")) or [{}]
+        for n, turn in enumerate(said)
+        if turn.speaker == USER
     }
     if not frames:
         raise UserError("it has no turn of the USER. Remove it.")

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from random import Random
-from typing import Annotated
 
-from pydantic import Field, PositiveInt
+from pydantic import PositiveInt
 
 from components.dialogue import prompts
 from components.dialogue.conversation import View
 from components.dialogue.dialogues import Dialogue, States, utterances
 from components.dialogue.layout import Layout
+from components.dialogue.lessons import Lesson, Truth, lessons
+from components.dialogue.passage import occurrence
 from components.dialogue.questions import (
     INTENT,
     Asks,
@@ -22,13 +23,10 @@ from components.dialogue.questions import (
     Questions,
     filler,
 )
-from components.dialogue.schema import NO_INTENT, Schema, Slot
-from components.dialogue.supervision import Lesson, lessons
-from components.dialogue.tracker import MaxLength, Tracker
+from components.dialogue.schema import DONTCARE, NO_INTENT, Schema, Slot
+from components.dialogue.tracker import KeptShare, MaxLength, Tracker
 from components.encoders.transformer import Transformer
 from pipeline.contracts.neural import Head
-
-KeptShare = Annotated[float, Field(gt=0, le=1)]
 
 
 class Golomb(Tracker):
@@ -80,7 +78,7 @@ class Golomb(Tracker):
         said = utterances(schema, dialogue)
         for view, truth in lessons(said, gold_states, hide_actions=True) if gold_states else ():
             for slot in view.slots:
-                is_busy = truth.is_update(slot.name) or slot.name in truth.state["requested_slots"]
+                is_busy = truth.is_requested(slot.name) or self._shows_change(view, truth, slot)
                 if is_busy or rng.random() < self._idle_share[slot.is_categorical]:
                     yield Lesson(view._replace(slots=[slot]), truth)
             if not view.slots:
@@ -93,8 +91,18 @@ class Golomb(Tracker):
         layout = self.layout(passes or [shared], view.history(self.history))
         return _Inquiry(view, layout, self._idle_share)
 
+    def _shows_change(self, view: View, truth: Truth, slot: Slot) -> bool:
+        wordings = truth.wordings(slot.name)
+        return truth.looks_new(slot.name) and (
+            slot.is_categorical
+            or DONTCARE in wordings
+            or any(occurrence(turn.text, wordings) for turn in view.history(self.history))
+        )
+
 
 class _Inquiry(Inquiry):
+    knows_state = False
+
     def __init__(self, view: View, layout: Layout, idle_share: dict[bool, float]) -> None:
         super().__init__(view, layout)
         self._idle_share = idle_share

@@ -1,5 +1,6 @@
 """Tracking a dialogue as it happens."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -56,7 +57,7 @@ class Session:
 
     def user(self, text: str, service: str | Sequence[str] | None = None) -> State:
         """Feed a turn of the user. It may name its services; the last one stays in play."""
-        names = as_list(service or self.service)
+        names = list(as_list(service or self.service))
         views = self._hear(USER, text, [{"service": name} for name in names])
         self._conversation.believe(self._track(views))
         self.service = names[-1]
@@ -64,7 +65,7 @@ class Session:
 
     def system(self, text: str, actions: Sequence[Mapping[str, Any]] = ()) -> State:
         """Feed a turn of the system, with its actions in SGD's format if you have them."""
-        self._hear(SYSTEM, text, [{"service": self.service, "actions": as_list(actions)}])
+        self._hear(SYSTEM, text, [{"service": self.service, "actions": actions}])
         return self.state
 
     def reset(self) -> None:
@@ -114,7 +115,7 @@ def _unless_command(line: str, session: Session) -> str | None:
 def _load(source: SchemaSource) -> Schema:
     if not isinstance(source, str | PathLike):
         return parse_schema(as_list(source), "The schema")
-    path = Path(source).expanduser()
-    if not path.is_file():
-        raise UserError(f"There is no file '{source}'. Name a schema.json.")
-    return read_schema(path)
+    path = os.path.expanduser(source)
+    if not os.path.isfile(path):
+        raise UserError(f"There is no file {path!r:.200}. Name a schema.json.")
+    return read_schema(Path(path))

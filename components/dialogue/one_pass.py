@@ -12,11 +12,11 @@ from components.dialogue import cues, prompts
 from components.dialogue.candidates import candidates
 from components.dialogue.conversation import View
 from components.dialogue.dialogues import Dialogue, States, utterances
+from components.dialogue.lessons import Lesson, lessons
 from components.dialogue.one_pass_questions import OnePassInquiry
 from components.dialogue.questions import Asks, Inquiry, Point
 from components.dialogue.schema import Schema
-from components.dialogue.supervision import Lesson, lessons
-from components.dialogue.tracker import MaxLength, Share, Tracker, mean_of
+from components.dialogue.tracker import KeptShare, MaxLength, Share, Tracker, mean_of
 from components.encoders.transformer import Transformer
 from pipeline.contracts.neural import Head
 
@@ -40,6 +40,8 @@ class OnePassTracker(Tracker):
         mention_gate: Whether the system's text names a value for a slot.
         carry_over: Which earlier value a slot takes over, if any.
         drop_actions: The share of dialogues that are trained on without the system's actions.
+        later_frames: The share trained on, of the frames that go on with the same service. The
+            others hold nearly all that is carried between services, and are all kept.
         max_length: The most tokens in a pass; more are split. By default the encoder's limit.
     """
 
@@ -54,6 +56,7 @@ class OnePassTracker(Tracker):
         mention_gate: Head,
         carry_over: Head,
         drop_actions: Share = 0.5,
+        later_frames: KeptShare = 0.6,
         max_length: MaxLength | None = None,
     ) -> None:
         heads = {
@@ -66,7 +69,7 @@ class OnePassTracker(Tracker):
             Asks.CARRY_OVER: carry_over,
         }
         super().__init__(encoder, heads, max_length)
-        self.drop_actions = drop_actions
+        self.drop_actions, self.later_frames = drop_actions, later_frames
         self.from_text = nn.Linear(2 * encoder.size, _HIDDEN)
         self.from_cues = nn.Linear(len(cues.CUES), _HIDDEN, bias=False)
         nn.init.normal_(self.from_cues.weight, std=0.3)  # a cue must count from the first step
@@ -81,10 +84,11 @@ class OnePassTracker(Tracker):
     def instances(
         self, schema: Schema, dialogue: Dialogue, gold_states: States | None, rng: Random
     ) -> Iterator[Lesson]:
-        """Every frame, its slots in a random order, so that their places teach nothing."""
+        """Frames with their slots in a random order, so that their places teach nothing."""
         said, hide_actions = utterances(schema, dialogue), rng.random() < self.drop_actions
         for view, truth in lessons(said, gold_states, hide_actions) if gold_states else ():
-            yield Lesson(view._replace(slots=rng.sample(view.slots, len(view.slots))), truth)
+            if view.belief.intent is None or view.is_return or rng.random() < self.later_frames:
+                yield Lesson(view._replace(slots=rng.sample(view.slots, len(view.slots))), truth)
 
     def inquiry(self, view: View) -> Inquiry:
         """One pass: the service, the other services' values, and the last exchange."""

@@ -49,10 +49,8 @@ class OnePassInquiry(Inquiry):
         intent, belief = likeliest(self.answers[INTENT]), informed(view, self.answers)
         questions = {}
         for slot in view.slots:
-            own = (
-                frame + cues.of_slot(view, slot) + cues.of_slot_in_turn(view, slot, intent, belief)
-            )
-            query = self._point(prompts.of_slot(slot), own)
+            own = cues.of_slot(view, slot) + cues.of_slot_in_turn(view, slot, intent, belief)
+            query = self._point(prompts.of_slot(slot), frame + own)
             questions[Key(Asks.REQUESTED_SLOT_GATE, slot.name)] = Choice(query, (False, True))
             if view.service.can_hold(slot.name):
                 questions[Key(Asks.SLOT_GATE, slot.name)] = Choice(query, list(Gate))
@@ -61,9 +59,8 @@ class OnePassInquiry(Inquiry):
 
     def _mention(self, slot: Slot) -> Questions:
         """It gets no cue from the actions, so those can be its labels."""
-        if not self._excerpts[SYSTEM] or (
-            slot.is_categorical and not self.view.service.can_hold(slot.name)
-        ):
+        is_useful = not slot.is_categorical or self.view.service.can_hold(slot.name)
+        if not (is_useful and self._excerpts[SYSTEM]):
             return {}
         query = self._point(prompts.of_slot(slot), ["of_system", *cues.of_slot(self.view, slot)])
         gate: Questions = {Key(Asks.MENTION_GATE, slot.name): Choice(query, (False, True))}
@@ -92,9 +89,8 @@ class OnePassInquiry(Inquiry):
         for candidate in self._candidates:
             if candidate.fits(slot):
                 outcomes.append(candidate.value)
-                options.append(
-                    self._point(candidate.item().name, cues.of_candidate(self.view, candidate))
-                )
+                own = cues.of_candidate(self.view, candidate, slot)
+                options.append(self._point(candidate.item().name, own))
         question = Choice(query, outcomes, options)
         return {Key(Asks.CARRY_OVER, slot.name): question} if len(options) > 1 else {}
 

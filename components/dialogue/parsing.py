@@ -17,7 +17,9 @@ def _as_text(value: Any) -> Any:
 
 
 def as_list(value: Any) -> Any:
-    """One value may stand for a list of one."""
+    """One value may stand for a list of one, and null for an empty one."""
+    if value is None:
+        return []
     return [value] if isinstance(value, str | int | float | dict) else value
 
 

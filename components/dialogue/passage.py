@@ -18,7 +18,8 @@ MAX_VALUE_TOKENS = 40
 
 # Chinese, Japanese and Thai put no space between words.
 _LETTER = "[^\\W\u0e00-\u0eff\u2e80-\u9fff]"
-_EDGE = re.compile(f"(?<!{_LETTER})|(?!{_LETTER})")
+_WITHIN_NUMBER = r"(?<=\d)[.:]\d|(?<=\d[.:])\d"
+_EDGE = re.compile(f"(?!{_WITHIN_NUMBER})(?:(?<!{_LETTER})|(?!{_LETTER}))")
 
 
 class Span(NamedTuple):
@@ -124,8 +125,8 @@ def occurrence(text: str, wordings: Sequence[str]) -> tuple[int, int] | None:
 
 
 def _lower(text: str) -> str:
-    """Of the same length: İ alone would become two code points."""
-    return text.replace("İ", "i").lower()
+    """With plain spaces, and of the same length: İ alone would become two code points."""
+    return re.sub(r"\s", " ", text.replace("İ", "i")).lower()
 
 
 def _trimmed(utterances: Sequence[Utterance], number: int, start: int, end: int) -> Span:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from enum import StrEnum, auto
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -110,6 +110,9 @@ Questions = dict[Key, Question]
 
 class Inquiry:
     """One frame's passes, and the questions about them."""
+
+    knows_state: ClassVar[bool] = True
+    """Whether the heads are told which slots are filled already."""
 
     def __init__(self, view: View, layout: Layout) -> None:
         self.view, self.layout = view, layout

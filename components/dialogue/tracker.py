@@ -11,17 +11,17 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from components.dialogue import supervision
 from components.dialogue.conversation import Belief, Conversation, View, exchanges
 from components.dialogue.decoding import conclude
 from components.dialogue.dialogues import Dialogue, States, Utterance, at, utterances
 from components.dialogue.heads import FreeFormFiller
 from components.dialogue.layout import Layout, Prompt
+from components.dialogue.lessons import Lesson, replay
 from components.dialogue.live import SchemaSource, Session, converse
 from components.dialogue.passage import Passage
 from components.dialogue.questions import Asks, Choice, Inquiry, Key, Point, Question
 from components.dialogue.schema import Schema
-from components.dialogue.supervision import Lesson
+from components.dialogue.targets import teach
 from components.encoders.tokenizer import Tokens
 from components.encoders.transformer import Transformer
 from pipeline.contracts import Ask
@@ -31,6 +31,7 @@ from pipeline.errors import UserError
 
 MaxLength = Annotated[int, Field(ge=32)]
 Share = Annotated[float, Field(ge=0, le=1)]
+KeptShare = Annotated[float, Field(gt=0, le=1)]
 
 _Asked = tuple[int, Key, Question]
 """A question, after the number of its frame in the batch."""
@@ -77,7 +78,7 @@ class Tracker(Model):
         inquiries = [self.inquiry(lesson.view) for lesson in batch]
         asked, targets = [], []
         for frame, (inquiry, lesson) in enumerate(zip(inquiries, batch, strict=True)):
-            for key, question, target in supervision.teach(inquiry, lesson.truth):
+            for key, question, target in teach(inquiry, lesson.truth):
                 asked.append((frame, key, question))
                 targets.append(target)
         tokens = self._encode(inquiries)
@@ -118,14 +119,14 @@ class Tracker(Model):
         """The states that come out if every head gives its training target."""
 
         def believe(lesson: Lesson) -> Belief:
-            list(supervision.teach(inquiry := self.inquiry(lesson.view), lesson.truth))
+            list(teach(inquiry := self.inquiry(lesson.view), lesson.truth))
             return conclude(lesson.view, inquiry.answers)
 
         said = utterances(schema, dialogue)
-        return supervision.replay(said, gold_states, not system_actions, believe)
+        return replay(said, gold_states, not system_actions, believe)
 
     def session(self, schema: SchemaSource, service: str | None = None) -> Session:
-        """A live dialogue. `schema` is a file or its JSON; with one service, that is in play."""
+        """A live dialogue. `schema` is a file or parsed JSON. A lone service needn't be named."""
         return Session(self._live_beliefs, schema, service)
 
     def converse(self, ask: Ask) -> Iterator[Any]:

@@ -33,5 +33,9 @@ def json_values(path: Path) -> Iterator[tuple[int, Any]]:
 
 def json_entries(path: Path) -> Iterator[Any]:
     """The entries of a file that holds a JSON list, JSON Lines, or just one entry."""
+    is_empty = True
     for _, value in json_values(path):
+        is_empty = False
         yield from value if isinstance(value, list) else [value]
+    if is_empty:
+        raise UserError(f"{path} is empty. Export it again, or remove it.")

@@ -19,6 +19,7 @@ from pipeline.runs.recipe import (
     Recipe,
     chain_recipe,
     changes,
+    checksums,
     differences,
     is_longer_training,
     recipe,
@@ -57,14 +58,14 @@ def start(
 
     None if `run` is finished and there is nothing to resume.
     """
-    data = _summaries(sets)
+    data, checksum = _summaries(sets), checksums()
     work = run.successor if run.is_finished() else run
     facts: dict[str, Any] = {}
     if resume and (run.holds_work() or _is_own(config, run)):
         latest = run.latest
         _refuse_changes(run, _changed_data(latest.manifest["data"], data))
         if latest.is_finished():
-            if not differences(config, run):
+            if not differences(config, run, checksum=checksum):
                 require_same_steps(config, run)
                 return None
             facts = {"continues": run.manifest["finished"], "started": _now()}
@@ -79,8 +80,8 @@ def start(
         versions=_versions(),
         hardware=hardware,
         data=data,
-        recipe=recipe(config),
-        chain=chain_recipe(config),
+        recipe=recipe(config, checksum),
+        chain=chain_recipe(config, checksum),
     )
     _copy_parts(config, work)
     _write_config(config, work)

@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.dialogue import supervision
 from components.dialogue.dialogues import SYSTEM, USER, Utterance, utterances
 from components.dialogue.layout import Item, Layout
+from components.dialogue.lessons import lessons
 from components.dialogue.metrics import JointGoalAccuracy
 from components.dialogue.passage import Passage, occurrence
 from components.dialogue.questions import Asks, Key
+from components.dialogue.targets import teach
 from components.encoders.sources import locate
 from components.encoders.tokenizer import Tokenizer
 from tests.support import dialogues, tiny
@@ -60,9 +61,9 @@ def targets(tracker, entry, hide_actions=False):
     return [
         {
             key: question.outcomes[target] if isinstance(target, int) else target
-            for key, question, target in supervision.teach(tracker.inquiry(view), truth)
+            for key, question, target in teach(tracker.inquiry(view), truth)
         }
-        for view, truth in supervision.lessons(utterances(schema, dialogue), gold, hide_actions)
+        for view, truth in lessons(utterances(schema, dialogue), gold, hide_actions)
     ]
 
 
@@ -77,6 +78,8 @@ def test_another_wording_is_no_update_but_a_confirmed_value_is_taken_anew(encode
     golomb, one_pass = (
         dialogues.tracker(kind, encoders["bert"]) for kind in ("golomb", "one_pass")
     )
+    assert [frame[gate] for frame in targets(golomb, {"turns": turns})] == ["fill", "fill"]
+    turns[1]["frames"][0]["actions"][0]["act"] = "INFORM"
     assert [frame[gate] for frame in targets(golomb, {"turns": turns})] == ["fill", "keep"]
     assert targets(one_pass, {"turns": turns})[1][carry] == "Kristiania"
     assert targets(one_pass, {"turns": turns}, hide_actions=True)[1][carry] is None
@@ -92,7 +95,7 @@ def test_data_without_actions_still_teaches_what_the_system_named(encoders):
     assert ceiling(tracker, "d") == 100
 
 
-def test_golomb_trains_on_every_change_and_a_share_of_the_rest(encoders):
+def test_golomb_trains_on_every_change_in_sight_and_a_share_of_the_rest(encoders):
     tracker = dialogues.tracker("golomb", encoders["bert"])
     [row] = zip(*dialogues.columns(dialogues.folder("d", [dialogues.dialogue(0)])), strict=True)
     rng = random.Random(0)
@@ -101,9 +104,9 @@ def test_golomb_trains_on_every_change_and_a_share_of_the_rest(encoders):
         for _ in range(400)
         for i in tracker.instances(*row, rng)
     ]
-    assert [drawn.count(pair) for pair in ((0, "c"), (2, "p"), (4, "s"), (6, "d"))] == [400] * 4
-    assert [drawn.count(pair) / 400 for pair in ((0, "s"), (0, "n"))] == pytest.approx(
-        [0.1, 0.2], abs=0.05
+    assert [drawn.count(pair) for pair in ((0, "c"), (2, "p"), (4, "s"))] == [400] * 3
+    assert [drawn.count(pair) / 400 for pair in ((0, "s"), (0, "n"), (6, "d"))] == pytest.approx(
+        [0.1, 0.2, 0.2], abs=0.05
     )
 
 
@@ -148,3 +151,20 @@ def test_a_value_is_whole_words_of_one_utterance(encoders, family):
     for seed in range(20):
         best = excerpt.best(np.random.default_rng(seed).normal(size=(len(excerpt), 2)))
         assert any(occurrence(turn.text, [best]) for turn in said)
+
+
+def test_a_number_is_not_found_inside_another():
+    assert occurrence("2.5 stars at 2:30 for 2.", ["2"]) == (22, 23)
+    assert occurrence("at 2:30\xa0PM", ["30", "2:30 pm"]) == (3, 10)
+
+
+@pytest.mark.parametrize("action", [{"value": "brass"}, {}, {"values": [""]}])
+def test_an_offer_is_not_lost_to_a_looser_log(encoders, action):
+    entry = dialogues.dialogue(0)
+    for turn in entry["turns"][3::2]:
+        del turn["frames"]
+    entry["turns"][1]["frames"][0]["actions"] = [{"act": "offer", "slot": "n"} | action]
+    assert (
+        ceiling(dialogues.tracker("one_pass", encoders["bert"]), dialogues.folder("d", [entry]))
+        == 100
+    )

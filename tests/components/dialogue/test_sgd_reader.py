@@ -39,6 +39,7 @@ def edited(tree, path, value):
         ("2.frames.0.state.slot_values.c", [], "at least 1 item"),
         ("2.frames.0.state.slot_values.C", "Bergen", "2 entries for the slot 'c'"),
         ("3.frames.0.actions.0.slot", "wifi", "has no slot 'wifi'"),
+        ("3.actions", [{"act": "OFFER"}], "belong in a frame"),
         ("3.frames.0.actions.0.act", ..., "action 0, act: missing"),
     ],
 )
@@ -82,6 +83,9 @@ def test_a_folder_that_is_not_one_set_is_refused():
     for told, path in cases.items():
         with pytest.raises(UserError, match=told):
             dialogues.columns(path)
+    (dialogues.folder("cut", [one]) / "dialogues_002.json").touch()
+    with pytest.raises(UserError, match=r"dialogues_002\.json is empty"):
+        dialogues.columns("cut")
 
 
 def test_files_as_people_write_them_give_the_clean_result():

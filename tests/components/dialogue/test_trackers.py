@@ -38,7 +38,7 @@ def settings(encoder, folder):
 @pytest.fixture(scope="module")
 def one_pass(encoders, tmp_path_factory):
     folder = tmp_path_factory.mktemp("one_pass")
-    changes = settings(encoders["bert"], folder) | {"train.epochs": 6}
+    changes = settings(encoders["bert"], folder) | {"train.epochs": 8}
     changes["data.test.dev_text_only.source"] = changes["data.test.dev.source"]
     return train_model("sgd_tracker", changes, run_dir=folder / "run")
 
