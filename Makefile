@@ -15,8 +15,9 @@ demo: install
 	@cat configs/demo/questions.jsonl
 	$(BIN)/python -m pipeline predict demo --input configs/demo/questions.jsonl
 
+# Tiny models gain nothing from threads, so each core takes files of its own.
 test: install
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -6,8 +6,8 @@ set:
 grid:
   data.train.ru.limit: [80, 240, 800]
 variants:
-  English alone: {data.train.ru: null}
-  Russian with English: {}
+  1600 English alone: {data.train.ru: null}
+  Russian and 1600 English: {}
   Russian alone: {data.train.en.fraction: 0, train.epochs: 2}
 report:
   metrics: [answer_f1]

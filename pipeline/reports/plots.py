@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import cycle
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from pipeline import bootstrap
 from pipeline.reports.pivot import NOT_SWEPT, Cell, Labels, Observation, gather
 from pipeline.runs.folder import Run
 from pipeline.studies.folder import label, short_key
@@ -30,6 +31,9 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
 }
 _MOST_TICKS, _MOST_PANELS_IN_A_ROW, _LOG_SCALE_RATIO = 8, 3, 20
+
+_Bounds = Callable[[Cell], tuple[float, float]]
+"""The ends of a cell's error bar; NaN for none."""
 
 
 class Plot(NamedTuple):
@@ -63,22 +67,28 @@ def against_value(found: Sequence[Observation], x: str, others: Sequence[str], n
     positions = values if is_scale else {text: index for index, text in enumerate(values)}
     figure = Figure((7.5, 4.4), layout="constrained")
     axes, legend = figure.subplots(), []
+    is_repeated = len(found) > len(gather(found, [x, *others]))
+    bounds = _spread if is_repeated else _interval
     looks = zip(cycle(_COLOURS), cycle(_MARKERS))
     for place, line in gather(found, others).items():
         colour, marker = next(looks)
         cells = {at: cell for (at,), cell in gather(line.observations, [x]).items()}
         if x in line.observations[0].values:
             placed = {positions[at]: cell for at, cell in cells.items()}
-            handle = _curve(axes, placed, color=colour, marker=marker, ls="-" if is_scale else "")
+            look = {"color": colour, "marker": marker, "ls": "-" if is_scale else ""}
+            handle = _curve(axes, placed, bounds, **look)
         else:
-            handle = _level(axes, line, colour)
+            handle = _level(axes, line, bounds, colour)
         legend.append((handle, line_name(others, place)))
     _mark_positions(axes, positions, is_scale)
     sizes = {seen.result.scores["examples"] for seen in found}
     title = f"{first.values['metric']} on {first.values['set']}"
     title += f" ({sizes.pop():,} examples)" if len(sizes) == 1 else ""
-    is_repeated = len(found) > len(gather(found, [x, *others]))
-    measure = first.values["metric"] + (", mean ± standard deviation" if is_repeated else "")
+    measure = first.values["metric"]
+    if is_repeated:
+        measure += ", mean ± standard deviation"
+    elif first.result.resamples.get(measure):
+        measure += f", with its {bootstrap.CONFIDENCE:.0%} interval"
     axes.set(title=f"{title}\n{note}".strip(), xlabel=x, ylabel=measure)
     return _finish(figure, title, legend)
 
@@ -103,6 +113,11 @@ def _series(run: Run) -> dict[str, dict[int, float]]:
         if line["split"] != "test" and numbers:
             where = f"valid.{line['set']}" if line["split"] == "valid" else "training"
             series[f"{where} {numbers[0]}"][line["step"]] = line[numbers[0]]
+    if loss := series.get("training loss"):
+        # An epoch's end or a checkpoint also logs, maybe the loss of one step: noise, not a trend.
+        gaps = dict(zip(loss, np.diff([0, *loss]), strict=True))
+        least = max(gaps.values()) / 2
+        series["training loss"] = {step: loss[step] for step in loss if gaps[step] >= least}
     return series
 
 
@@ -143,18 +158,28 @@ def _mark_positions(axes: Axes, positions: Mapping[str, float], is_scale: bool) 
         axes.set_xticks(places, list(positions), rotation=30, ha="right")
 
 
-def _curve(axes: Axes, cells: Mapping[float, Cell], **look: Any) -> Any:
+def _spread(cell: Cell) -> tuple[float, float]:
+    spread = np.nan if cell.spread is None else cell.spread
+    return cell.mean - spread, cell.mean + spread
+
+
+def _interval(cell: Cell) -> tuple[float, float]:
+    [seen] = cell.observations
+    resamples = seen.result.resamples.get(seen.values["metric"])
+    return bootstrap.interval(resamples, seen.result.groups) if resamples else (np.nan, np.nan)
+
+
+def _curve(axes: Axes, cells: Mapping[float, Cell], bounds: _Bounds, **look: Any) -> Any:
     places = sorted(cells)
-    spreads = [np.nan if cells[at].spread is None else cells[at].spread for at in places]
-    means = [cells[at].mean for at in places]
-    return axes.errorbar(places, means, np.array(spreads), capsize=3, **look).lines[0]
+    means = np.array([cells[at].mean for at in places])
+    reaches = abs(np.array([bounds(cells[at]) for at in places]).T - means)
+    return axes.errorbar(places, means, reaches, capsize=3, **look).lines[0]
 
 
-def _level(axes: Axes, cell: Cell, colour: str) -> Any:
-    if cell.spread:
-        axes.axhspan(
-            cell.mean - cell.spread, cell.mean + cell.spread, color=colour, alpha=0.1, lw=0
-        )
+def _level(axes: Axes, cell: Cell, bounds: _Bounds, colour: str) -> Any:
+    low, high = bounds(cell)
+    if low < high:
+        axes.axhspan(low, high, color=colour, alpha=0.1, lw=0)
     return axes.axhline(cell.mean, color=colour, ls="--")
 
 
