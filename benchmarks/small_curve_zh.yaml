@@ -7,8 +7,8 @@ set:
 grid:
   data.train.zh.limit: [30, 90, 300]
 variants:
-  English alone: {data.train.zh: null}
-  Chinese with English: {}
+  1600 English alone: {data.train.zh: null}
+  Chinese and 1600 English: {}
   Chinese alone: {data.train.en.fraction: 0, train.epochs: 2}
 report:
   metrics: [answer_f1]
