@@ -14,6 +14,7 @@ from pipeline.config.signatures import Ports, parameters
 from pipeline.config.specs import Config, Step, dump_step
 from pipeline.config.variables import escaped
 from pipeline.contracts import Columns
+from pipeline.contracts.neural import Model
 from pipeline.errors import UserError
 from pipeline.hardware import Hardware
 from pipeline.runs.folder import Run
@@ -85,7 +86,7 @@ class Chain:
             if self._steps[step.keys.ref or step.id].kind != "model":
                 return _outputs(step, component, inputs)
             share = [self.hardware.share(column) for column in inputs]
-            with component.inference():
+            with Model.inference(component):  # a user's Model may have its own use for the name
                 outputs = _outputs(step, component.predict, share)
             return [self.hardware.gather(column) for column in outputs]
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice, zip_longest
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 import torch
@@ -50,7 +50,6 @@ class Tracker(Model):
             )
         self.encoder, self.max_length = encoder, max_length or encoder.max_length
         self.heads = nn.ModuleDict({str(name): head for name, head in heads.items()})
-        self._head = dict(heads)
         for head in heads.values():
             head.build(encoder.size)
             if isinstance(head, FreeFormFiller) and (layer := encoder.span_layer()):
@@ -181,7 +180,7 @@ class Tracker(Model):
         for name, by_number in sequences.items():
             packing = Packing([len(rows) for rows in by_number.values()], tokens.device)
             values = table.index_select(0, packing.tensor(np.concatenate(list(by_number.values()))))
-            yield self._head[name], Vectors(values, packing), list(by_number)
+            yield cast(Head, self.heads[name]), Vectors(values, packing), list(by_number)
 
 
 def mean_of(tokens: Tensor, bags: Sequence[Sequence[int]], starts: Sequence[int]) -> Tensor:

@@ -79,7 +79,7 @@ class Model(Network):
 
     def batches(self, items: Sequence[T], size: Callable[[T], int]) -> Iterator[list[T]]:
         """For `predict`: `items` in order, within the token budget, under a progress bar."""
-        with self.progress(len(items), "sequences") as advance:
+        with Model.progress(self, len(items), "sequences") as advance:
             for batch in within_budget(items, size, self.max_tokens):
                 yield batch
                 advance(len(batch))
