@@ -103,6 +103,12 @@ class Hardware:
         }
 
 
+def disband() -> None:
+    """After the last exchange. A thread of gloo's that outlives Python can abort the process."""
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
+
+
 def best_precision(device: torch.device) -> str:
     """bf16 only where the hardware has it: emulated, it is slower than fp32."""
     if device.type == "cuda":

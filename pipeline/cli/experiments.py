@@ -9,6 +9,7 @@ from typing import TextIO
 from pipeline import experiment
 from pipeline.cli.options import overrides
 from pipeline.config.loading import load_config
+from pipeline.hardware import disband
 from pipeline.progress import is_main_process
 from pipeline.runs.folder import newest_run
 from pipeline.runs.targets import open_target
@@ -26,6 +27,7 @@ def train(arguments: Namespace, results: TextIO) -> None:
             "No test set. Score one with: python -m pipeline evaluate %s --test FILE", run.folder
         )
     _print_scores(scores, arguments.json, results)
+    disband()
 
 
 def evaluate(arguments: Namespace, results: TextIO) -> None:
@@ -36,6 +38,7 @@ def evaluate(arguments: Namespace, results: TextIO) -> None:
         log.info("Evaluating the newest run, %s.", target)
     config, run = open_target(target, overrides(arguments))
     _print_scores(experiment.evaluate(config, run, arguments.predictions), arguments.json, results)
+    disband()
 
 
 def _print_scores(
