@@ -11,6 +11,6 @@ data:
     dev_text_only: {source: "{SGD}/dev", limit: 300}
 train:
   epochs: 1
-  max_steps: 1900
+  max_steps: 1800
   batch_size: 8
   learning_rate: 1e-4

@@ -20,3 +20,4 @@ train:
   batch_size: 16
   accumulation: 1
   learning_rate: 5e-5
+  head_learning_rate: 1e-3

@@ -1,6 +1,7 @@
 """A tracker that reads a whole service in one pass, and carries values over."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from random import Random
 from typing import Any
 
@@ -15,7 +16,7 @@ from components.dialogue.dialogues import Dialogue, States, utterances
 from components.dialogue.lessons import Lesson, lessons
 from components.dialogue.one_pass_questions import OnePassInquiry
 from components.dialogue.questions import Asks, Inquiry, Point
-from components.dialogue.schema import Schema
+from components.dialogue.schema import NO_INTENT, Schema
 from components.dialogue.tracker import KeptShare, MaxLength, Share, Tracker, mean_of
 from components.encoders.transformer import Transformer
 from pipeline.contracts.neural import Head
@@ -42,6 +43,8 @@ class OnePassTracker(Tracker):
         drop_actions: The share of dialogues that are trained on without the system's actions.
         later_frames: The share trained on, of the frames that go on with the same service. The
             others hold nearly all that is carried between services, and are all kept.
+        wrong_intents: The share of frames trained on with a previous intent drawn at random, so
+            that the tracker learns to recover from its own mistakes.
         max_length: The most tokens in a pass; more are split. By default the encoder's limit.
     """
 
@@ -57,6 +60,7 @@ class OnePassTracker(Tracker):
         carry_over: Head,
         drop_actions: Share = 0.5,
         later_frames: KeptShare = 0.6,
+        wrong_intents: Share = 0.15,
         max_length: MaxLength | None = None,
     ) -> None:
         heads = {
@@ -70,6 +74,7 @@ class OnePassTracker(Tracker):
         }
         super().__init__(encoder, heads, max_length)
         self.drop_actions, self.later_frames = drop_actions, later_frames
+        self.wrong_intents = wrong_intents
         self.from_text = nn.Linear(2 * encoder.size, _HIDDEN)
         self.from_cues = nn.Linear(len(cues.CUES), _HIDDEN, bias=False)
         nn.init.normal_(self.from_cues.weight, std=0.3)  # a cue must count from the first step
@@ -88,7 +93,11 @@ class OnePassTracker(Tracker):
         said, hide_actions = utterances(schema, dialogue), rng.random() < self.drop_actions
         for view, truth in lessons(said, gold_states, hide_actions) if gold_states else ():
             if view.belief.intent is None or view.is_return or rng.random() < self.later_frames:
-                yield Lesson(view._replace(slots=rng.sample(view.slots, len(view.slots))), truth)
+                belief, slots = view.belief, rng.sample(view.slots, len(view.slots))
+                if belief.intent and rng.random() < self.wrong_intents:
+                    intent = rng.choice([NO_INTENT, *view.service.intent_named])
+                    belief = replace(belief, intent=intent)
+                yield Lesson(view._replace(belief=belief, slots=slots), truth)
 
     def inquiry(self, view: View) -> Inquiry:
         """One pass: the service, the other services' values, and the last exchange."""

@@ -82,6 +82,19 @@ class Transformer(Featurizer):
         run = self._run_packed if self.packed else self._run_padded
         return Vectors(run(inputs, packing), packing)
 
+    def pretrained_layers(self) -> list[list[nn.Parameter]]:
+        """The embeddings, then each block. What follows the blocks goes with the last one."""
+        count = self.network.config.num_hidden_layers
+        lists = (m for m in self._body.modules() if isinstance(m, nn.ModuleList))
+        blocks = next((found for found in lists if len(found) == count), [])
+        number_of = {id(w): n for n, block in enumerate(blocks, 1) for w in block.parameters()}
+        layers: list[list[nn.Parameter]] = [[] for _ in range(len(blocks) + 1)]
+        number = 0
+        for weight in self._body.parameters():
+            number = number_of.get(id(weight), number)
+            layers[number].append(weight)
+        return layers
+
     def span_layer(self) -> dict[str, Tensor]:
         """The `weight` and `bias` of the checkpoint's layer for QA; empty if it has none."""
         return {

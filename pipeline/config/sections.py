@@ -100,6 +100,7 @@ class TrainSettings:
     accumulation: PositiveInt = 1
     max_tokens: PositiveInt | None = None
     learning_rate: PositiveFloat = 2e-5
+    head_learning_rate: PositiveFloat | None = None
     weight_decay: NonNegativeFloat = 0.01
     warmup: NonNegativeFloat = 0.1
     clip_norm: NonNegativeFloat = 1.0

@@ -39,6 +39,10 @@ class Network(Component, nn.Module):
         """Read the weights."""
         read_weights(self._own_weights(), folder / WEIGHTS_FILE)
 
+    def pretrained_layers(self) -> list[list[nn.Parameter]]:
+        """The weights that it learned elsewhere, by layer from the input up. Others are heads."""
+        return []
+
     def _own_weights(self) -> dict[str, Tensor]:
         apart = tuple(
             f"{name}."

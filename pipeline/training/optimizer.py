@@ -1,7 +1,7 @@
 """AdamW with clipping and loss scaling, as one update from accumulated gradients."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,14 +9,7 @@ from torch import Tensor, nn
 from pipeline.config.sections import TrainSettings
 from pipeline.hardware import Hardware
 from pipeline.training.embedding_rows import EmbeddingRows
-
-
-def learning_rate(settings: TrainSettings, step: int, total_steps: int) -> float:
-    """A linear rise, then a linear fall towards zero. `step` counts from 0; no rate is zero."""
-    warmup = int(settings.warmup * total_steps if settings.warmup < 1 else settings.warmup)
-    if step < warmup:
-        return settings.learning_rate * (step + 1) / warmup
-    return settings.learning_rate * (total_steps - step) / (total_steps - warmup)
+from pipeline.training.rates import rate_factors
 
 
 class Optimizer:
@@ -34,11 +27,16 @@ class Optimizer:
             for name, table in _embedding_tables(model):
                 table.sparse = hardware.processes == 1
                 self._tables[name] = EmbeddingRows(self._named.pop(name), settings.weight_decay)
-        groups: list[dict[str, Any]] = [
-            {"params": [p for p in self._named.values() if p.ndim > 1]},
-            {"params": [p for p in self._named.values() if p.ndim <= 1], "weight_decay": 0.0},
+        self._factors = rate_factors(model, settings)
+        alike = defaultdict(list)
+        for name, weight in self._named.items():
+            decay = settings.weight_decay if weight.ndim > 1 else 0.0
+            alike[self._factors[name], decay].append(weight)
+        groups = [
+            {"params": weights, "factor": factor, "weight_decay": decay}
+            for (factor, decay), weights in (alike or {(1.0, 0.0): []}).items()
         ]
-        self._adamw = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
+        self._adamw = torch.optim.AdamW(groups, fused=True)
 
     def backward(self, loss: Tensor) -> None:
         """Add the gradient of `loss`."""
@@ -47,7 +45,7 @@ class Optimizer:
     def step(self, rate: float, gradient_scale: Tensor) -> None:
         """Multiply the gradients by `gradient_scale`, clip them, update, and drop them."""
         for group in self._adamw.param_groups:
-            group["lr"] = rate
+            group["lr"] = rate * group["factor"]
         gradients = [p.grad for p in self._named.values() if p.grad is not None]
         if gradients:
             self._scaler.unscale_(self._adamw)
@@ -59,8 +57,8 @@ class Optimizer:
         self._scaler.step(self._adamw)
         self._scaler.update()
         self._adamw.zero_grad()
-        for table in self._tables.values():
-            table.step(rate)
+        for name, table in self._tables.items():
+            table.step(rate * self._factors[name])
 
     def state(self) -> dict[str, Tensor]:
         """The moments by `parameter/what`, and the loss scale."""

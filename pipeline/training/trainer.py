@@ -18,7 +18,7 @@ from pipeline.runs.folder import Run
 from pipeline.runs.journal import Journal
 from pipeline.training.batches import Examples, make_epoch
 from pipeline.training.checkpoints import Checkpoints, Progress
-from pipeline.training.optimizer import learning_rate
+from pipeline.training.rates import learning_rate
 from pipeline.training.signals import StopRequest
 from pipeline.training.updates import Updater, seed_everything
 

@@ -12,7 +12,7 @@ from pipeline import Loss, Model, train_model
 from pipeline.config.sections import TrainSettings
 from pipeline.hardware import Hardware, best_precision
 from pipeline.training.batches import Examples, make_epoch, passes
-from pipeline.training.optimizer import learning_rate
+from pipeline.training.rates import learning_rate
 from pipeline.training.updates import Updater
 from tests.support import toy
 
