@@ -16,7 +16,7 @@ import urllib.error
 import urllib.request
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path, PurePosixPath
 
@@ -39,13 +39,18 @@ class DownloadError(Exception):
 
 @dataclass(frozen=True)
 class Part:
-    """One readable piece of a data set: a file, or the `member` (a glob) of an archive."""
+    """One readable piece of a data set: a file, or the `member` (a glob) of an archive.
+
+    `sha1_list` is the URL of the host's own checksums, for a file that changes.
+    """
 
     dataset: str
     file: str
     url: str
     sha256: str | None = None
     member: str | None = None
+    sha1_list: str | None = None
+    asks_for_contact: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,7 @@ class Dataset:
     parts: dict[str, dict[str, str]]
     patterns: dict[str, dict[str, str]] = field(default_factory=dict)
     default: bool = False
+    asks_for_contact: bool = False
 
     def part(self, name: str) -> Part:
         """The part called `name`."""
@@ -76,7 +82,8 @@ class Dataset:
         return [self.part(name) for name in below or [prefix]]
 
     def _part(self, entry: dict[str, str]) -> Part:
-        return Part(self.name, **{"file": entry["url"].rpartition("/")[2], **entry})
+        entry = {"file": entry["url"].rpartition("/")[2], **entry}
+        return Part(self.name, asks_for_contact=self.asks_for_contact, **entry)
 
 
 @cache
@@ -137,7 +144,7 @@ def fetch(part: Part, mirror: str | None = None) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(_beside(path, "lock")):
             if not is_cached(part):  # unless another process fetched it while we waited
-                _install(part, path, _address(part, mirror))
+                _install(part, path, mirror or os.environ.get("PIPELINE_MIRROR"))
     if not part.member:
         return path
     members = sorted(unpacked.glob(part.member))
@@ -152,8 +159,12 @@ def sha256(path: Path) -> str:
         files = sorted(file for file in path.rglob("*") if file.is_file())
         listing = [f"{file.relative_to(path).as_posix()} {sha256(file)}" for file in files]
         return hashlib.sha256(os.fsencode("\n".join(listing))).hexdigest()
+    return _digest(path, "sha256")
+
+
+def _digest(path: Path, algorithm: str) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.file_digest(file, algorithm).hexdigest()
 
 
 def _beside(path: Path, suffix: str) -> Path:
@@ -166,7 +177,6 @@ def _expected_checksum(part: Part, path: Path) -> str | None:
 
 
 def _address(part: Part, mirror: str | None) -> str:
-    mirror = mirror or os.environ.get("PIPELINE_MIRROR")
     if not mirror:
         return part.url
     if "://" not in mirror:
@@ -174,7 +184,40 @@ def _address(part: Part, mirror: str | None) -> str:
     return f"{mirror.rstrip('/')}/{part.dataset}/{part.file}"
 
 
-def _install(part: Part, path: Path, url: str) -> None:
+def _user_agent(part: Part, mirror: str | None) -> str:
+    """The user's address goes only to a host that demands one."""
+    if mirror or not part.asks_for_contact:
+        return USER_AGENT
+    contact = os.environ.get("PIPELINE_CONTACT", "").strip()
+    if not re.fullmatch(r"[ -~]+", contact):
+        raise DownloadError(
+            f"The host of {part.file} blocks programs that name no contact. Set PIPELINE_CONTACT "
+            f"to your e-mail address or a URL, in ASCII. Or fetch {part.url} yourself, and put it "
+            f"at {cache_path(part)}."
+        )
+    return f"{USER_AGENT} ({contact})"
+
+
+def _listed_sha1(part: Part, mirror: str | None) -> str | None:
+    """From the host's list, which stays in the cache so that a copy of it is a mirror."""
+    if not part.sha1_list:
+        return None
+    listing = replace(part, url=part.sha1_list, file=part.sha1_list.rpartition("/")[2])
+    path = cache_path(listing)
+    partial = _beside(path, "partial")
+    partial.unlink(missing_ok=True)
+    _transfer_with_retries(listing, mirror, partial)
+    partial.replace(path)
+    name = re.escape(part.file).replace("latest", r"(?:latest|\d{8})")  # the list has the date
+    if found := re.search(rf"^([0-9a-f]{{40}}) +{name}$", path.read_text("latin-1"), re.MULTILINE):
+        return found[1]
+    raise DownloadError(
+        f"{_address(listing, mirror)} has no checksum for {part.file}, which may not be finished. "
+        "Name an earlier date, or try again later."
+    )
+
+
+def _install(part: Part, path: Path, mirror: str | None) -> None:
     expected = _expected_checksum(part, path)
     if path.is_file():  # put there by hand, or changed since: either way not ours to delete
         _accept(part, path, path, expected, str(path), "Replace or delete that file.")
@@ -182,12 +225,14 @@ def _install(part: Part, path: Path, url: str) -> None:
     partial = _beside(path, "partial")
     if not expected:  # nothing could show that the old bytes belong to the same file
         partial.unlink(missing_ok=True)
-    resumed = partial.exists()
-    _transfer_with_retries(url, partial, path)
+    resumed, url, sha1 = partial.exists(), _address(part, mirror), _listed_sha1(part, mirror)
+    _transfer_with_retries(part, mirror, partial)
     if resumed and sha256(partial) != expected:
         partial.unlink()
-        _transfer_with_retries(url, partial, path)
+        _transfer_with_retries(part, mirror, partial)
     try:
+        if sha1 and _digest(partial, "sha1") != sha1:
+            raise DownloadError(f"Checksum error for {url}: its host lists sha1 {sha1}. Try again.")
         _accept(part, partial, path, expected, url, "Try again, or name a source with --mirror.")
     except DownloadError:
         partial.unlink()
@@ -219,12 +264,13 @@ def _accept(
         _beside(path, "sha256").write_text(f"{checksum}\n")
 
 
-def _transfer_with_retries(url: str, partial: Path, destination: Path) -> None:
+def _transfer_with_retries(part: Part, mirror: str | None, partial: Path) -> None:
+    url, agent, destination = _address(part, mirror), _user_agent(part, mirror), cache_path(part)
     pauses = iter(RETRY_PAUSES)
     furthest = _size(partial)
     while True:
         try:
-            _transfer(url, partial)
+            _transfer(url, agent, partial)
             return
         except (OSError, http.client.HTTPException, ValueError) as error:
             if _size(partial) > furthest:  # a connection that makes headway earns more tries
@@ -252,10 +298,10 @@ def _size(path: Path) -> int:
     return path.stat().st_size if path.exists() else 0
 
 
-def _transfer(url: str, partial: Path) -> None:
+def _transfer(url: str, agent: str, partial: Path) -> None:
     """Append what `partial` lacks, or start again if the server can't resume."""
     have = _size(partial)
-    headers = {"User-Agent": USER_AGENT} | ({"Range": f"bytes={have}-"} if have else {})
+    headers = {"User-Agent": agent} | ({"Range": f"bytes={have}-"} if have else {})
     try:
         request = urllib.request.Request(url, headers=headers)
         response = urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS)

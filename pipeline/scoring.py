@@ -58,6 +58,7 @@ def examine(chain: Chain, data: DataSet) -> SetResult:
         except UserError as error:
             raise UserError(f"{metric.place}: {error}") from error
     examples = ascii([data.sha256, [record.id for record in data.records], groups])
+    examples += "".join(sorted({str(list(s.rows)) for _, s in measured if s.rows is not None}))
     return SetResult(
         scores=_numbers(data, measured),
         higher_is_better={
@@ -79,7 +80,7 @@ def _measure(config: Config, data: DataSet, flow: Flow) -> Measured:
         optional = dict(zip(by_name, flow.columns(by_name), strict=True))
         result = build(metric.part)(*flow.columns(metric.keys.inputs), **optional)
         if result is None:
-            log.warning("%s is not defined on %s; left out.", metric.label, data.spec.label)
+            log.info("%s is not defined on %s; left out.", metric.label, data.spec.label)
         else:
             measured.append((metric, result if isinstance(result, Score) else Score(result)))
     return measured

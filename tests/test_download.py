@@ -23,6 +23,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
         server.requests.append((self.path, self.headers["Range"]))
+        server.agents.add(self.headers["User-Agent"])
         server.on_request()
         content = server.files.get(self.path)
         if server.errors or content is None:
@@ -47,6 +48,7 @@ def server(monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.files, server.requests, server.cuts, server.errors = {}, [], [], []
     server.resumes, server.on_request = True, lambda: None
+    server.agents = set()
     server.url = f"http://127.0.0.1:{server.server_port}"
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     monkeypatch.setenv("PIPELINE_MIRROR", server.url)
@@ -191,7 +193,7 @@ def test_any_treebank_by_name_from_a_mirror_folder(cli):
 
 def test_the_catalogue(cli, server):
     listing = cli("download", "--list").out
-    assert listing.count("licence:") == len(download.catalogue()) == 8
+    assert listing.count("licence:") == len(download.catalogue()) == 10
     cli("download", "sqad").fails_with("Did you mean 'squad'")
     assert cli("download").code == 2
     asked = {path.split("/")[1] for path, _ in server.requests}
@@ -219,10 +221,51 @@ def test_the_catalogues_checksums_match_the_real_files(cli, server, shared):
 def test_a_host_that_never_answers_is_tried_once(cli, monkeypatch):
     tried = []
 
-    def silence(url, partial):
+    def silence(url, agent, partial):
         tried.append(url)
         raise urllib.error.URLError(TimeoutError("timed out"))
 
     monkeypatch.setattr(download, "_transfer", silence)
     cli("download", "xquad").fails_with("timed out", "Did not try xquad.zh.json")
     assert len(tried) == 1
+
+
+def offer_dump(server, listed=CONTENT):
+    sha1 = hashlib.sha1(listed).hexdigest()
+    server.files["/wikipedia/udmwiki-latest-pages-articles.xml.bz2"] = CONTENT
+    server.files["/wikipedia/udmwiki-latest-sha1sums.txt"] = (
+        f"{'0' * 40}  udmwiki-20260101-pages-articles-multistream.xml.bz2\n"
+        f"{sha1}  udmwiki-20260101-pages-articles.xml.bz2\n"
+    ).encode()
+    return download.find("wikipedia:udmwiki")
+
+
+def test_a_dump_is_verified_by_its_hosts_list_and_the_cache_is_a_mirror(server, monkeypatch):
+    with pytest.raises(DownloadError, match="Checksum error"):
+        download.fetch(offer_dump(server, b"another dump"))
+    assert not list(Path("cache").rglob("*.bz2"))
+    assert download.fetch(offer_dump(server)).read_bytes() == CONTENT
+    monkeypatch.setenv("PIPELINE_HOME", "second")
+    assert download.fetch(offer_dump(server), mirror="cache").read_bytes() == CONTENT
+
+
+def test_the_users_contact_goes_only_to_the_host_that_demands_it(server, monkeypatch):
+    part = offer_dump(server)
+    host = "https://dumps.wikimedia.org/udmwiki/latest"
+    direct = replace(
+        part,
+        url=part.url.replace(host, f"{server.url}/wikipedia"),
+        sha1_list=part.sha1_list.replace(host, f"{server.url}/wikipedia"),
+    )
+    assert direct.url.startswith(server.url) and direct.sha1_list.startswith(server.url)
+    monkeypatch.delenv("PIPELINE_MIRROR")
+    monkeypatch.delenv("PIPELINE_CONTACT", raising=False)
+    with pytest.raises(DownloadError, match="Set PIPELINE_CONTACT"):
+        download.fetch(direct)
+    assert not server.requests
+    monkeypatch.setenv("PIPELINE_CONTACT", "me@example.org")
+    download.fetch(offer(server))
+    download.fetch(part, mirror=server.url).unlink()
+    assert server.agents == {download.USER_AGENT}
+    download.fetch(direct)
+    assert f"{download.USER_AGENT} (me@example.org)" in server.agents

@@ -1,7 +1,14 @@
-"""The one transformer back end: loading, tokenizing, packing, attention, and shared heads."""
+"""What tasks share of their networks: the one transformer back end, word featurizers, and heads."""
 
 COMPONENTS = {
     "transformer": "transformer:Transformer",
     "filtered_encoder": "filtering:FilteredEncoder",
     "span_head": "span_head:SpanHead",
+    "word_features": "words.features:WordFeatures",
+    "char_cnn": "words.characters:CharCnn",
+    "char_bilstm": "words.characters:CharBiLstm",
+    "frozen_vectors": "words.frozen:FrozenVectors",
+    "transformer_words": "words.subwords:TransformerWords",
+    "concatenation": "words.combining:Concatenation",
+    "lstm": "words.combining:Lstm",
 }

@@ -1,10 +1,13 @@
 """Dropout with cheap masks. On a CPU, torch's own draws cost about a quarter of a training step."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor, nn
+
+Rate = Annotated[float, Field(ge=0, lt=1)]
 
 _LEVELS = 2**16
 

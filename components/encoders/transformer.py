@@ -2,24 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 import transformers
-from pydantic import Field
 from torch import Tensor, nn
 
 from components.encoders.attention import packed_attention
-from components.encoders.dropout import use_cheap_dropout
+from components.encoders.dropout import Rate, use_cheap_dropout
 from components.encoders.sources import loading, locate, quietly, saved_size, stored_weights
 from components.encoders.tokenizer import Encoding, Tokenizer
 from pipeline.contracts import Pretrained
 from pipeline.contracts.neural import Featurizer
 from pipeline.contracts.packing import Packing, Vectors
 from pipeline.errors import UserError
-
-Rate = Annotated[float, Field(ge=0, lt=1)]
 
 PACKED_FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta")
 """The architectures whose packed outputs and gradients are tested equal to their padded ones."""
@@ -86,7 +83,7 @@ class Transformer(Featurizer):
         """The embeddings, then each block. What follows the blocks goes with the last one."""
         count = self.network.config.num_hidden_layers
         lists = (m for m in self._body.modules() if isinstance(m, nn.ModuleList))
-        blocks = next((found for found in lists if len(found) == count), [])
+        blocks = next((found for found in lists if len(found) == count), nn.ModuleList())
         number_of = {id(w): n for n, block in enumerate(blocks, 1) for w in block.parameters()}
         layers: list[list[nn.Parameter]] = [[] for _ in range(len(blocks) + 1)]
         number = 0

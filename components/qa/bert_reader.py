@@ -8,9 +8,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from components.encoders.dropout import Rate
 from components.encoders.sources import saved_size
 from components.encoders.span_head import Logits, SpanHead
-from components.encoders.transformer import Rate, Transformer
+from components.encoders.transformer import Transformer
 from components.qa.answers import Answer
 from components.qa.windows import Windows
 from pipeline.contracts import Pretrained

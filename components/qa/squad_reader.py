@@ -1,6 +1,5 @@
 """The reader for extractive QA data."""
 
-import hashlib
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from components.qa import audit
 from components.qa.answers import is_at, locate
+from components.text.normaliser import fingerprint
 from components.text.squad import read_questions
 from pipeline.contracts import Columns, Finding, Marked, Reader, Record, to_json
 
@@ -38,7 +38,7 @@ class SquadReader(Reader):
         contexts: dict[str, tuple[str, str]] = {}
         for entry in read_questions(path):
             if entry.context not in contexts:  # flat files repeat it, and one copy is enough
-                contexts[entry.context] = entry.context, _group(entry.context)
+                contexts[entry.context] = entry.context, fingerprint(entry.context)
             context, group = contexts[entry.context]
             answers = [locate(context, text, start) for text, start in entry.answers]
             notes = [
@@ -81,9 +81,3 @@ class SquadReader(Reader):
         path = stem.with_name(f"{stem.name}.json")
         path.write_text(to_json(dict(zip(ids, outputs["answer"], strict=True))), encoding="utf-8")
         return path
-
-
-def _group(context: str) -> str:
-    """Copies of a context that differ in case or spacing are one group."""
-    bare = "".join(context.casefold().replace("\ufeff", "").split())
-    return hashlib.sha256(bare.encode(errors="surrogatepass")).hexdigest()[:24]

@@ -3,26 +3,24 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from components.text.files import read_text
+from components.text.files import format_suffix, read_lines, visible_files
 from components.text.json_files import json_values
+from components.text.wikipedia import articles, is_dump
 from pipeline.errors import UserError
 
 
 def texts(path: Path) -> Iterator[str]:
-    """The lines of a text file, the strings of a JSON or JSON Lines file, or both of a folder."""
+    """The lines of a text file, the paragraphs of a dump, the strings of JSON; or of a folder."""
     if not path.exists():
         raise UserError(f"The corpus {path} does not exist. Correct the path.")
-    for file in _visible_files(path) if path.is_dir() else [path]:
-        if Path(file.name.lower().removesuffix(".gz")).suffix in (".json", ".jsonl"):
+    for file in visible_files(path):
+        if format_suffix(file) in (".json", ".jsonl"):
             for _, value in json_values(file):
                 yield from _strings(value)
+        elif is_dump(file):
+            yield from (text for article in articles(file) for text in article.paragraphs)
         else:
-            yield from filter(str.strip, read_text(file).splitlines())
-
-
-def _visible_files(folder: Path) -> list[Path]:
-    files = filter(Path.is_file, sorted(folder.rglob("*")))
-    return [f for f in files if not any(p.startswith(".") for p in f.relative_to(folder).parts)]
+            yield from filter(None, map(str.strip, read_lines(file)))
 
 
 def _strings(value: object) -> Iterator[str]:

@@ -45,6 +45,10 @@ def parser() -> argparse.ArgumentParser:
         "--lines", type=int, default=256, metavar="N", help="answer after every N lines (256)"
     )
 
+    export = verb("export", "export:export", "write a trained model for other programs")
+    export.add_argument("target", metavar="TARGET", help=_TARGET)
+    export.add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
+
     download = verb("download", "downloads:download_data", "fetch data sets into the cache")
     download.add_argument(
         "names",
@@ -93,7 +97,7 @@ def parser() -> argparse.ArgumentParser:
         command.add_argument(
             "--mirror", metavar="URL_OR_DIR", help="fetch <dataset>/<file name> from here"
         )
-    for command in (train, evaluate, predict, download, check, sweep):
+    for command in (train, evaluate, predict, export, download, check, sweep):
         _add_overrides(command)
     return root
 

@@ -27,7 +27,11 @@ def bring_files(tree: Tree, files: Mapping[str, Sequence[str]]) -> None:
             if split == "train":  # the config's other sets would need a download
                 for other in ("valid", "test"):
                     wanted = sort_options(files.get(other, ()))[0]
-                    data[other] = {n: entry for n, entry in before[other].items() if n in wanted}
+                    data[other] = {
+                        name: entry
+                        for name, entry in before[other].items()
+                        if name in wanted or entry.get("fraction") == 0
+                    }
             for path in bare:
                 name = Text(_stem(path), origin)
                 if name in kept:
@@ -39,7 +43,10 @@ def bring_files(tree: Tree, files: Mapping[str, Sequence[str]]) -> None:
                     f"--{split} {set_name}={path}: the config has no {split} set '{set_name}'. "
                     f"{choices(set_name, before[split])} A bare path replaces them all."
                 )
-            put(data[split][set_name], Text("source", origin), Text(escaped(path), origin))
+            entry = data[split][set_name]
+            put(entry, Text("source", origin), Text(escaped(path), origin))
+            if split == "test" and entry.get("fraction") == 0:  # it was waiting for a file
+                del entry["fraction"]
     _unname(tree, _set_names(before) - _set_names({split: _sets(data, split) for split in SPLITS}))
 
 
@@ -93,5 +100,5 @@ def _shared_reader(sets: Mapping[str, dict[str, Tree]], split: str) -> str:
 
 
 def _stem(path: str) -> str:
-    stem = Path(Path(path).resolve().name.removesuffix(".gz")).stem
+    stem = Path(re.sub(r"\.(gz|bz2|xz)$", "", Path(path).resolve().name)).stem
     return re.sub(r"[^\w .-]", "_", stem).lstrip(" .-") or "data"

@@ -83,7 +83,9 @@ def parameters(factory: Factory) -> dict[str, Parameter]:
     if not inspect.isfunction(function):
         return {}
     hints = typing.get_type_hints(function, include_extras=True)
-    described = _argument_descriptions(inspect.getdoc(factory) or "")
+    described: dict[str, str] = {}
+    for owner in reversed(getattr(factory, "__mro__", [factory])):  # a base may describe a key
+        described |= _argument_descriptions(inspect.getdoc(owner) or "")
     arguments = list(inspect.signature(function).parameters.values())
     if inspect.isclass(factory):
         arguments = [a for a in arguments[1:] if a.kind not in (a.VAR_KEYWORD, a.VAR_POSITIONAL)]

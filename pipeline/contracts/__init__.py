@@ -48,6 +48,9 @@ class Component:
     def load(self, folder: Path) -> None:
         """Read back what `save` wrote."""
 
+    def export(self, folder: Path) -> None:
+        """Write what was learned into an empty folder, in a format that other programs read."""
+
 
 class Transform(Component):
     """Columns -> columns, nothing learned. Any plain function or callable class is one too.
@@ -144,12 +147,15 @@ class Score:
         parts: The same measure on named parts of the data.
         items: Each example's own score, `value` being their mean; or with `formula`, its counts.
         formula: Computes the value from the counts, summed over the examples.
+        rows: The examples that it could score, if that depends on the model. Reports compare two
+            runs only if these are the same.
     """
 
     value: float
     parts: Mapping[str, float] = field(default_factory=dict)
     items: Sequence[Any] = ()
     formula: Callable[[Any], float] | None = None
+    rows: Sequence[int] | None = None
 
 
 class Metric(Component):

@@ -1,6 +1,6 @@
 """The kinds of component that have gradients."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -58,6 +58,9 @@ class Model(Network):
     - `instances(self, *inputs, *targets, rng)`: any number of training instances for one example;
     - `predict(self, *columns)`: the outputs, as a Transform returns them.
 
+    One whose layers depend on its data may define `survey(self, *columns)`, which gets all its
+    training columns before training begins. What it learns there, it must save and load.
+
     One that can be fed a little at a time may define `session(self, ...)`, which a built pipeline
     passes on, and `converse(self, ask)`, which yields what `predict` prints at a terminal.
     """
@@ -108,6 +111,9 @@ class Featurizer(Network):
     kind = "featurizer"
     size: int
 
+    def survey(self, sequences: Iterable[Any]) -> None:
+        """Look at the training inputs, as to collect letters. The Model's `survey` calls it."""
+
     def forward(self, batch: Sequence[Any]) -> Vectors:
         """The vectors of a batch of sequences."""
         raise NotImplementedError
@@ -121,6 +127,9 @@ class Head(Network):
     def build(self, size: int) -> None:
         """Make the layers for vectors of `size` numbers. The Model's constructor calls it."""
         raise NotImplementedError
+
+    def survey(self, targets: Iterable[Any]) -> None:
+        """Look at the training targets, as to collect tags. The Model's `survey` calls it."""
 
     def loss(self, vectors: Vectors, targets: Sequence[Any]) -> Loss:
         """The loss, given one target per sequence."""

@@ -25,7 +25,6 @@ class Packing:
     def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
         self.lengths = list(lengths)
         self.device = device
-        self._is_token = np.arange(max(lengths)) < np.array(lengths)[:, None]
 
     def tensor(self, values: ArrayLike) -> Tensor:
         """`values` on the batch's device."""
@@ -53,6 +52,28 @@ class Packing:
     def unpad(self, padded: Tensor) -> Tensor:
         """[sequences, longest, ...] -> [tokens, ...]."""
         return padded.flatten(0, 1).index_select(0, self._slots)
+
+    def reverse(self, values: Tensor) -> Tensor:
+        """[tokens, ...] with each sequence back to front."""
+        return values.index_select(0, self._mirrored)
+
+    def sum(self, values: Tensor) -> Tensor:
+        """[tokens, ...] -> [sequences, ...]."""
+        sums = values.new_zeros((len(self.lengths), *values.shape[1:]))
+        return sums.index_add_(0, self._owners, values)
+
+    @cached_property
+    def _owners(self) -> Tensor:
+        return self.tensor(np.repeat(np.arange(len(self.lengths)), self.lengths))
+
+    @cached_property
+    def _mirrored(self) -> Tensor:
+        owners, positions = self._is_token.nonzero()
+        return self.tensor(np.cumsum(self.lengths)[owners] - 1 - positions)
+
+    @cached_property
+    def _is_token(self) -> np.ndarray:
+        return np.arange(max(self.lengths)) < np.array(self.lengths)[:, None]
 
     @cached_property
     def _slots(self) -> Tensor:

@@ -200,8 +200,12 @@ def _trials(
         # Outer keys first: a whole set must not erase the `fraction` that another choice gave it.
         settings = dict(sorted(changes, key=lambda change: change[0].count(".")))
         target = settings.pop("config", file.config)
+        # A group may remove a key of the grid that the config itself leaves out.
+        grid = (file.grid or {}).items()
+        removed = {key: own[0] for key, own in grid if settings.get(key, ...) is None}
         try:
-            overrides = Overrides(settings | dict(given.settings), given.files, file.set or {})
+            defaults = {**(file.set or {}), **removed}
+            overrides = Overrides(settings | dict(given.settings), given.files, defaults)
             config = load_config(target if isinstance(target, str) else str(target), overrides)
             _require_files(config)
         except UserError as error:

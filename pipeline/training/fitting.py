@@ -78,7 +78,9 @@ class Fitter:
         columns = self._fit_columns(step)
 
         def fit() -> None:
-            self._chain.build(step).component.fit(*columns)
+            estimator = self._chain.build(step).component
+            with blaming(step):
+                estimator.fit(*columns)
             self._work.update_manifest(fitted=step.id)
 
         self._hardware.on_main(fit)
@@ -91,8 +93,7 @@ class Fitter:
         sets = wiring.learning_sets(self._config, step)
         if not sets:
             raise UserError(f"{step.place}: there is no set to fit it on. Add one to `data`.")
-        by_set = [self._flows[spec.label].columns(step.keys.fit_on, step) for spec in sets]
-        return [[row for part in parts for row in part] for parts in zip(*by_set, strict=True)]
+        return _joined([self._flows[spec.label].columns(step.keys.fit_on, step) for spec in sets])
 
     def _train(self, step: Step) -> None:
         start, saved = Progress(), None
@@ -103,6 +104,10 @@ class Fitter:
             saved = self._origin.step_folder(step.id)
         model = self._chain.build(step, saved).component
         sets = [self._examples(step, spec) for spec in wiring.learning_sets(self._config, step)]
+        if not saved and hasattr(model, "survey"):
+            with blaming(step):
+                model.survey(*_joined([examples.columns for examples in sets]))
+            model.to(self._hardware.device)
         settings = self._config.train
         trainer = Trainer(
             model, sets, settings, self._hardware, self._work, self._journal, self._validate
@@ -156,3 +161,8 @@ class Fitter:
             self._work.update_manifest(models=self._provenance)
 
         self._hardware.on_main(save)
+
+
+def _joined(by_set: list[list[list[Any]]]) -> list[list[Any]]:
+    """The columns of several sets, end to end."""
+    return [[row for part in parts for row in part] for parts in zip(*by_set, strict=True)]

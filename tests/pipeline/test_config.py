@@ -13,7 +13,7 @@ from pipeline.config.overrides import Overrides
 from pipeline.config.parsing import parse_value
 from pipeline.config.tree import Origin, Place, Problems, stamped
 from pipeline.config.variables import Variables, escaped
-from pipeline.studies.sweep_file import load_sweep
+from pipeline.studies.sweep_file import is_sweep, load_sweep
 
 MAIN = Path(ROOT) / "configs" / "squad_mbert_en_ru.json"
 
@@ -30,10 +30,11 @@ def variant(text, name="variant.yaml"):
 
 def test_every_shipped_config_is_valid():
     benchmarks = set(Path(ROOT).glob("benchmarks/*.yaml"))
-    sweeps = set(Path(ROOT).glob("benchmarks/small_curve_*.yaml"))
+    sweeps = {path for path in benchmarks if is_sweep(str(path))}
     configs = [*shipped_configs().values(), *benchmarks - sweeps]
-    assert len([load_config(path) for path in configs]) == 18
-    assert [len(load_sweep(str(path), Overrides()).trials) for path in sweeps] == [7, 7]
+    assert len([load_config(path) for path in configs]) == 26
+    curves = [path for path in sweeps if "curve" in path.name]
+    assert [len(load_sweep(str(path), Overrides()).trials) for path in curves] == [7, 7]
 
 
 def test_json_and_yaml_mean_the_same():

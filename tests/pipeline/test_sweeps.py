@@ -107,7 +107,8 @@ def test_a_folder_with_other_files_is_left_alone(cli):
 
 
 def test_the_shipped_sweeps_are_valid():
-    counts = {name: len(names(name)) for name in shipped_sweeps()}
+    tables = {"vectors_table", "pos_table"}  # counted with the taggers' tests
+    counts = {name: len(names(name)) for name in shipped_sweeps().keys() - tables}
     assert counts == {"cross_lingual_table": 34, "learning_curve_ru": 16, "learning_curve_zh": 16}
     trials = load_sweep("cross_lingual_table", Overrides()).trials
     assert sum(len(config.sets("test")) for _, config in trials) == 2 * 19

@@ -173,3 +173,18 @@ def test_early_stopping_keeps_the_best_weights_of_the_chosen_sets(project, metri
     history = [line[metric] for line in lines]
     assert len(history) == history.index(best(history)) + 5 < math.ceil(36 / 2)
     assert model.scores["main"][metric] == best(history) != history[-1]
+
+
+def test_heads_can_learn_faster_than_what_is_pretrained():
+    class Adapted(NextWord):
+        def pretrained_layers(self):
+            return [[self.table.weight]]
+
+    model = Adapted()
+    before = copy.deepcopy(model)
+    settings = TrainSettings(learning_rate=1e-3, head_learning_rate=0.05, weight_decay=0)
+    Updater(model, settings, Hardware(settings)).update(random_batches(1)[0], 1e-3)
+    # Adam's first step moves a weight by just its rate.
+    pairs = zip(model.parameters(), before.parameters(), strict=True)
+    moves = [(new - old).abs().max().item() for new, old in pairs]
+    assert moves == pytest.approx([1e-3, 0.05, 0.05], rel=0.01)

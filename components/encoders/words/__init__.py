@@ -1,0 +1,37 @@
+"""Featurizers that take sentences as lists of words, and give one vector for each word."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
+from torch import Tensor
+
+from pipeline.contracts.neural import Featurizer
+from pipeline.contracts.packing import Packing, Vectors
+
+Sentence = Sequence[str]
+Size = Annotated[int, Field(gt=0, le=16384)]
+
+
+class WordFeaturizer(Featurizer):
+    """Its batches are sentences, none of them empty."""
+
+    def cost(self, sentence: Sentence) -> int:
+        """The tokens that a sentence counts against the budget."""
+        return len(sentence)
+
+
+class ContextFree(WordFeaturizer):
+    """One that looks at each word alone, and so computes a batch's repeated words only once."""
+
+    def forward(self, batch: Sequence[Sentence]) -> Vectors:
+        """The vector of each word."""
+        numbers: dict[str, int] = {}
+        rows = [numbers.setdefault(word, len(numbers)) for sentence in batch for word in sentence]
+        distinct = self.of_words(list(numbers))
+        packing = Packing([len(sentence) for sentence in batch], distinct.device)
+        return Vectors(distinct.index_select(0, packing.tensor(rows)), packing)
+
+    def of_words(self, words: Sequence[str]) -> Tensor:
+        """[words, size]."""
+        raise NotImplementedError

@@ -1,0 +1,76 @@
+"""Learned vectors for a word and for its affixes."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+import numpy as np
+from pydantic import NonNegativeInt
+from torch import Tensor, nn
+
+from components.encoders.dropout import Rate, dropout
+from components.encoders.inventory import Inventoried
+from components.encoders.words import ContextFree, Sentence, Size
+from pipeline.contracts.packing import Packing
+
+
+class WordFeatures(ContextFree, Inventoried):
+    """The sum of learned vectors for the word in lower case, its beginnings, endings and shape.
+
+    Those that training never saw are left out.
+
+    Args:
+        size: The numbers in a vector.
+        prefixes: The longest beginning, in letters.
+        suffixes: The longest ending.
+        dropout: The share of these features that training hides, so that it meets unknown ones.
+    """
+
+    def __init__(
+        self,
+        size: Size = 128,
+        prefixes: NonNegativeInt = 4,
+        suffixes: NonNegativeInt = 5,
+        dropout: Rate = 0.3,
+    ) -> None:
+        super().__init__()
+        self.size, self._prefixes, self._suffixes, self._dropout = size, prefixes, suffixes, dropout
+
+    def survey(self, sequences: Iterable[Sentence]) -> None:
+        """Collect the features."""
+        words = {word for sentence in sequences for word in sentence}
+        self.take_stock(feature for word in words for feature in self._features(word))
+
+    def make_layers(self) -> None:
+        """The table. Its last row is for every word, so that none is without a feature."""
+        self.table = nn.Embedding(len(self.inventory) + 1, self.size)
+        nn.init.normal_(self.table.weight, std=0.02)
+
+    def of_words(self, words: Sequence[str]) -> Tensor:
+        """[words, size]."""
+        bags = [
+            [len(self.numbers), *(self.numbers[f] for f in self._features(w) if f in self.numbers)]
+            for w in words
+        ]
+        packing = Packing([len(bag) for bag in bags], self.table.weight.device)
+        values = self.table(packing.tensor(np.concatenate(bags)))
+        if self.training:
+            values = values * dropout(values.new_ones(len(values), 1), self._dropout)
+        return packing.sum(values)
+
+    def _features(self, word: str) -> Sequence[str]:
+        return _features(word, self._prefixes, self._suffixes)
+
+
+@lru_cache(2**16)
+def _features(word: str, prefixes: int, suffixes: int) -> list[str]:
+    lower = word.lower()
+    kinds = (
+        "A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in word
+    )
+    return [
+        f"word {lower}",
+        "shape " + "".join(kind for kind, _ in itertools.groupby(kinds)),
+        *(f"prefix {lower[:n]}" for n in range(1, min(prefixes, len(lower)) + 1)),
+        *(f"suffix {lower[-n:]}" for n in range(1, min(suffixes, len(lower)) + 1)),
+    ]

@@ -1,0 +1,84 @@
+"""A transformer's subword vectors as word vectors."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from components.encoders.tokenizer import Encoding, Ints
+from components.encoders.transformer import Transformer
+from components.encoders.words import Sentence, WordFeaturizer
+from pipeline.contracts.packing import GPU_TOKENS, Packing, Vectors, within_budget
+
+_REMEMBERED_NUMBERS = 2**28
+
+
+class TransformerWords(WordFeaturizer):
+    """Each word's vector is the mean over its subwords.
+
+    A sentence that is too long for the encoder is read in overlapping windows.
+
+    Args:
+        encoder: A `transformer`.
+        frozen: Leave it as it is. Training then computes each sentence once, and keeps up to 1 GiB.
+    """
+
+    def __init__(self, encoder: Transformer, frozen: bool = False) -> None:
+        super().__init__()
+        self.encoder, self.size, self._frozen = encoder, encoder.size, frozen
+        encoder.requires_grad_(not frozen)
+        self._layout = encoder.tokenizer.pair_layout
+        self._subwords = lru_cache(2**18)(self._tokenize)
+        self._remembered: dict[tuple[str, ...], Tensor] = {}
+        self._room = _REMEMBERED_NUMBERS
+
+    def cost(self, sentence: Sentence) -> int:
+        """Its subwords."""
+        return sum(len(self._subwords(word)) for word in sentence) + 2
+
+    def forward(self, batch: Sequence[Sentence]) -> Vectors:
+        """The vector of each word."""
+        packing = Packing([len(sentence) for sentence in batch], self.encoder.network.device)
+        if not (self._frozen and self.training):
+            return Vectors(self._encode(batch), packing)
+        self.encoder.eval()
+        return Vectors(torch.cat([self._recall(tuple(sentence)) for sentence in batch]), packing)
+
+    def _recall(self, sentence: tuple[str, ...]) -> Tensor:
+        """One sentence at a time: rounding then never depends on where a run was resumed."""
+        if (values := self._remembered.get(sentence)) is None:
+            values = self._encode([sentence])
+            if self._room > 0:
+                self._remembered[sentence] = values
+                self._room -= values.numel()
+        return values
+
+    def _encode(self, batch: Sequence[Sentence]) -> Tensor:
+        words = [[self._subwords(word) for word in sentence] for sentence in batch]
+        windows = [window for own in words for window in self._windows(np.concatenate(own))]
+        parts = []
+        for group in within_budget(windows, lambda window: len(window[0].ids), GPU_TOKENS):
+            encodings, is_core = zip(*group, strict=True)
+            values, packing = self.encoder(encodings)
+            rows = packing.tensor(np.flatnonzero(np.concatenate(is_core)))
+            parts.append(values.index_select(0, rows).float())
+        by_word = Packing([len(ids) for own in words for ids in own], parts[0].device)
+        return by_word.sum(torch.cat(parts)) / by_word.tensor(by_word.lengths)[:, None]
+
+    def _windows(self, ids: Ints) -> Iterator[tuple[Encoding, np.ndarray]]:
+        """Model inputs, each with which tokens it answers for. The others are context."""
+        before, after = self._layout.before, self._layout.after
+        room = self.encoder.max_length - len(before) - len(after)
+        margin = room // 8 if len(ids) > room else 0
+        for start in range(0, len(ids), room - 2 * margin):
+            first, end = max(0, start - margin), min(len(ids), start + room - 2 * margin)
+            window = np.concatenate([before, ids[first : end + margin], after])
+            places = np.arange(len(window)) + first - len(before)
+            yield Encoding(window, np.zeros_like(window)), (start <= places) & (places < end)
+
+    def _tokenize(self, word: str) -> Ints:
+        # Some tokenizers tell a word's start by its space, and some drop an invisible word.
+        tokens = self.encoder.tokenizer.tokenize([f" {word}", " _"])
+        return next(found.ids for found in tokens.values() if len(found.ids))

@@ -1,0 +1,91 @@
+"""Word vectors -> tags. A target is a sentence's tags, with None for a word that has none."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from components.encoders.inventory import Inventoried
+from components.tagging import crf
+from components.tagging.entities import goes_on, parts
+from pipeline.contracts.neural import Head, Loss
+from pipeline.contracts.packing import Vectors
+
+Tags = Sequence[str | None]
+_UNKNOWN = -1
+
+
+class TagHead(Head, Inventoried):
+    """Each word's tag on its own, by one linear layer."""
+
+    def build(self, size: int) -> None:
+        """The layer has to wait for the tags."""
+        self._size = size
+
+    def survey(self, targets: Iterable[Tags]) -> None:
+        """Collect the tags."""
+        self.take_stock(tag for tags in targets for tag in tags if tag is not None)
+
+    def make_layers(self) -> None:
+        """The layer."""
+        self.projection = nn.Linear(self._size, len(self.inventory))
+
+    def loss(self, vectors: Vectors, targets: Sequence[Tags]) -> Loss:
+        """The cross-entropy, summed over the words that have a tag."""
+        gold = np.array([self.numbers.get(tag or "", _UNKNOWN) for tags in targets for tag in tags])
+        total = self._total(self._scores(vectors), vectors.packing.tensor(gold))
+        return Loss(total, int((gold != _UNKNOWN).sum()))
+
+    def predict(self, vectors: Vectors) -> list[list[str]]:
+        """The likeliest tags."""
+        tags = iter([self.inventory[n] for n in self._best(self._scores(vectors)).tolist()])
+        return [[next(tags) for _ in range(length)] for length in vectors.packing.lengths]
+
+    def _scores(self, vectors: Vectors) -> Vectors:
+        with torch.autocast(vectors.values.device.type, enabled=False):  # bf16 would tie tags
+            return Vectors(self.projection(vectors.values.float()), vectors.packing)
+
+    def _total(self, scores: Vectors, gold: Tensor) -> Tensor:
+        return nn.functional.cross_entropy(
+            scores.values, gold, ignore_index=_UNKNOWN, reduction="sum"
+        )
+
+    def _best(self, scores: Vectors) -> Tensor:
+        return scores.values.argmax(1)
+
+
+class CrfHead(TagHead):
+    """A sentence's tags together, by a linear-chain conditional random field.
+
+    An entity's I or E tag can only go on from its B or I, unless the training data does not.
+    """
+
+    penalties: Tensor
+
+    def survey(self, targets: Iterable[Tags]) -> None:
+        """Collect the tags, and rule out the steps that break an entity."""
+        sentences = [tags for tags in targets if tags]
+        super().survey(sentences)
+        seen = {pair for tags in sentences for pair in pairwise(["", *tags])}
+        for column, tag in enumerate(self.inventory):
+            role, kind = parts(tag)
+            for row, before in enumerate([*self.inventory, ""] if kind and role in "IE" else ()):
+                if not (goes_on(before, tag) or (before, tag) in seen):
+                    self.penalties[row, column] = crf.IMPOSSIBLE
+
+    def make_layers(self) -> None:
+        """Also the score of each step from a tag to a tag. The last is a sentence's edge."""
+        super().make_layers()
+        count = len(self.inventory) + 1
+        self.transitions = nn.Parameter(torch.zeros(count, count))
+        self.register_buffer("penalties", torch.zeros(count, count))
+
+    def _total(self, scores: Vectors, gold: Tensor) -> Tensor:
+        tags = torch.arange(len(self.inventory), device=gold.device)
+        is_allowed = (gold[:, None] == tags) | (gold[:, None] == _UNKNOWN)
+        return crf.negative_log_likelihood(scores, self.transitions + self.penalties, is_allowed)
+
+    def _best(self, scores: Vectors) -> Tensor:
+        return crf.viterbi(scores, self.transitions + self.penalties)

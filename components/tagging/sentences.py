@@ -1,0 +1,93 @@
+"""What the readers of one word a line share: their records, and writing tags back."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from components.text.files import format_suffix, visible_files
+from components.text.normaliser import Normaliser, fingerprint
+from pipeline.contracts import Columns, Marked, Reader, Record
+from pipeline.errors import UserError
+
+log = logging.getLogger(__name__)
+
+PREDICTED = "predicted_"
+
+
+class Block(NamedTuple):
+    """A sentence as its file has it. Only the lines at `word_lines` are split into cells."""
+
+    id: str
+    lines: list[list[str]]
+    word_lines: list[int]
+    places: Mapping[str, int]
+    separator: str = "\t"
+
+    def column(self, name: str) -> list[str]:
+        """That cell of each word."""
+        return [self.lines[line][self.places[name]].strip() for line in self.word_lines]
+
+    def text(self, changes: Mapping[str, Sequence[Any]]) -> str:
+        """Its lines, with other values in some columns."""
+        lines = [list(cells) for cells in self.lines]
+        for name, values in changes.items():
+            for line, value in zip(self.word_lines, values, strict=True):
+                lines[line][self.places[name]] = str(value)
+        return "".join(self.separator.join(cells) + "\n" for cells in lines)
+
+
+class SentenceReader(Reader):
+    """A subclass finds a file's `blocks`, and their `values`. Repeated sentences are one group."""
+
+    suffixes: ClassVar[Sequence[str]]
+
+    def blocks(self, file: Path) -> Iterator[Block]:
+        """The sentences of one file."""
+        raise NotImplementedError
+
+    def values(self, block: Block) -> dict[str, Any]:
+        """A sentence's columns."""
+        raise NotImplementedError
+
+    def read(self, path: Path) -> Iterator[Record]:
+        """One record for each sentence, of a file or of all such files in a folder."""
+        normalise = Normaliser().word
+        files = [f for f in visible_files(path) if f == path or format_suffix(f) in self.suffixes]
+        if not files:
+            raise UserError(f"{path} holds no file ending in {' or '.join(self.suffixes)}.")
+        for file in files:
+            for block in self.blocks(file):
+                values = self.values(block)
+                group = fingerprint("".join(map(normalise, values["words"])))
+                yield Record(block.id, group, values | {"block": block})
+
+    def write_predictions(self, stem: Path, records: Sequence[Record], outputs: Columns) -> Path:
+        """The file as it was, with each output `predicted_<column>` in that column."""
+        if not (predicted := self._predicted(outputs)):
+            log.warning("No output is named %s<column>: writing JSON Lines.", PREDICTED)
+            return super().write_predictions(stem, records, outputs)
+        path = stem.with_name(stem.name + self.suffixes[0])
+        with path.open("w", encoding="utf-8", newline="\n") as file:
+            for row, record in enumerate(records):
+                changes = {name: column[row] for name, column in predicted.items()}
+                print(record.values["block"].text(changes), file=file)
+        return path
+
+    def show(self, record: Record, outputs: Mapping[str, Any]) -> Mapping[str, str | Marked]:
+        """The sentence with its wrongly tagged words marked, and a line for each of them."""
+        words, shown, wrong = record.values["words"], {}, set[int]()
+        for name, guesses in self._predicted(outputs).items():
+            pairs = enumerate(zip(record.values[name], guesses, strict=True))
+            errors = {at: pair for at, pair in pairs if pair[0] not in (None, pair[1])}
+            lines = (f"{words[at]}: {guess}, not {gold}" for at, (gold, guess) in errors.items())
+            shown[name] = "\n".join(lines) or "right"
+            wrong |= errors.keys()
+        spans, start = [], 0
+        for at, word in enumerate(words):
+            spans += [(start, start + len(word))] * (at in wrong)
+            start += len(word) + 1
+        return {"sentence": Marked(" ".join(words), predicted=spans), **shown}
+
+    def _predicted(self, outputs: Mapping[str, Any]) -> dict[str, Any]:
+        return {n: outputs[PREDICTED + n] for n in self.columns if PREDICTED + n in outputs}

@@ -1,0 +1,66 @@
+"""The rows of a CSV, a TSV or the like, whatever its separator."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from components.text.files import read_lines
+from pipeline.errors import UserError
+
+SEPARATORS = "\t;,|"
+_SAMPLE_ROWS = 200
+
+csv.field_size_limit(2**31 - 1)
+
+
+class Row(NamedTuple):
+    """The cells without the spaces around them, and the line that they begin on."""
+
+    line: int
+    cells: list[str]
+
+
+def read_rows(path: Path) -> list[Row]:
+    """The rows that hold anything. The separator is the one that gives most rows one width."""
+    lines = list(read_lines(path))
+    separator = max(SEPARATORS, key=lambda one: _regularity(lines, one))
+    if not _regularity(lines, separator):
+        return [Row(n, line.split()) for n, line in enumerate(lines, 1) if line.strip()]
+    try:
+        return list(_rows(lines, separator, quoted=True))
+    except csv.Error as error:
+        if separator != "\t":
+            raise UserError(
+                f"{path}, {error}. Put the cell in quotes, doubling its own."
+            ) from error
+        return list(_rows(lines, separator, quoted=False))  # in most TSV a quote is just text
+
+
+def _regularity(lines: Sequence[str], separator: str) -> int:
+    """How many of the first rows share a width above one; 0 if far more have no separator."""
+    try:
+        rows = list(islice(_rows(lines, separator, quoted=True), _SAMPLE_ROWS))
+    except csv.Error:
+        rows = list(islice(_rows(lines, separator, quoted=False), _SAMPLE_ROWS))
+    widths = Counter(len(row.cells) for row in rows)
+    undivided = widths.pop(1, 0)
+    most = max(widths.values(), default=0)
+    return most if 2 * most >= undivided else 0
+
+
+def _rows(lines: Iterable[str], separator: str, quoted: bool) -> Iterator[Row]:
+    quote = '"' if quoted else None
+    reader = csv.reader(
+        lines, delimiter=separator, quotechar=quote, strict=True, skipinitialspace=True
+    )
+    line = 1
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield Row(line, [cell.strip() for cell in cells])
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise csv.Error(f"line {line}: a quote is not closed where its cell ends") from error

@@ -1,0 +1,45 @@
+"""The reader for raw text."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from components.text.files import format_suffix, read_lines, visible_files
+from components.text.normaliser import fingerprint
+from components.text.wikipedia import articles, is_dump
+from pipeline.contracts import Reader, Record
+from pipeline.errors import UserError
+
+_NOT_RAW_TEXT = (".conllu", ".conll", ".iob", ".iob2", ".json", ".jsonl", ".html", ".htm")
+
+
+class TextReader(Reader):
+    """Plain text, a Wikipedia dump (`.xml`), or a folder of those; compressed or not.
+
+    Each line, or each paragraph of an article, is an example. Repeated lines are one group, and so
+    is an article.
+    """
+
+    columns = ("text",)
+
+    def read(self, path: Path) -> Iterator[Record]:
+        """One record for each line that is not empty."""
+        for file in visible_files(path):
+            if format_suffix(file) in _NOT_RAW_TEXT:
+                raise UserError(
+                    f"{file} is not raw text: its markup would be taken for words. Give plain "
+                    "text or a Wikipedia dump, and never the text of a set that you test on."
+                )
+            prefix = f"{file.relative_to(path).as_posix()}:" if path.is_dir() else ""
+            yield from _of_dump(file) if is_dump(file) else _of_lines(file, prefix)
+
+
+def _of_lines(file: Path, prefix: str) -> Iterator[Record]:
+    for number, line in enumerate(read_lines(file), 1):
+        if text := line.strip():
+            yield Record(f"{prefix}{number}", fingerprint(text), {"text": text})
+
+
+def _of_dump(file: Path) -> Iterator[Record]:
+    for title, paragraphs in articles(file):
+        for number, text in enumerate(paragraphs, 1):
+            yield Record(f"{title}:{number}", title, {"text": text})

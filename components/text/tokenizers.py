@@ -1,0 +1,37 @@
+"""Text -> words. A list is taken to be words already, and passes unchanged."""
+
+import sys
+
+import regex
+
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
+# Marks, soft hyphens and joiners belong to the word that they stand in.
+_LETTERS = (
+    rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}][[\p{{L}}\p{{N}}\p{{M}}\p{{Cf}}]--{_UNSPACED}--\u200b]*"
+)
+_WORD = rf"{_LETTERS}(?:(?:[-‐‑'’]|(?<=\d)[.,:](?=\d)){_LETTERS})*|{_UNSPACED}\p{{M}}*"
+_WORDS = regex.compile(_WORD, regex.V1)
+_TOKENS = regex.compile(rf"{_WORD}|\.{{2,}}|-{{2,}}|(?=[^\s\p{{C}}])\X", regex.V1)
+
+
+def word_tokenizer(text: list[str | list[str]], *, punctuation: bool = True) -> list[list[str]]:
+    """Words, numbers and punctuation marks, in any script that has spaces.
+
+    A hyphen or an apostrophe inside a word stays in it. Each Chinese or Japanese character is a
+    token. An example that is a list of words passes unchanged.
+
+    Args:
+        punctuation: False leaves it out.
+    """
+    split = (_TOKENS if punctuation else _WORDS).findall
+    return [_shared(split(one)) if isinstance(one, str) else one for one in text]
+
+
+def whitespace_tokenizer(text: list[str | list[str]]) -> list[list[str]]:
+    """For text that is tokenized already. An example that is a list of words passes unchanged."""
+    return [_shared(one.split()) if isinstance(one, str) else one for one in text]
+
+
+def _shared(tokens: list[str]) -> list[str]:
+    """One string for each distinct word, or a corpus would take ten times the memory."""
+    return list(map(sys.intern, tokens))

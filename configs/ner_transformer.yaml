@@ -1,0 +1,16 @@
+# Named entities with a fine-tuned multilingual transformer.
+extends: ner_lstm.yaml
+variables:
+  ENCODER: google-bert/bert-base-multilingual-cased
+chainer:
+  pipe:
+    - id: tagger
+      featurizer:
+        class_name: transformer_words
+        encoder: {class_name: transformer, name: "{ENCODER}"}
+        over: null
+        keep_input: null
+train:
+  epochs: 3
+  learning_rate: 5e-5
+  head_learning_rate: 1e-3

@@ -1,0 +1,7 @@
+# The baseline: each word gets the tag that it had most often.
+extends: pos_best.yaml
+chainer:
+  pipe:
+    - {id: tagger, class_name: null}
+    - {id: majority, class_name: majority_tagger, fit_on: [forms, upos],
+       in: [forms], out: [predicted_upos]}

@@ -1,0 +1,17 @@
+# A fine-tuned multilingual transformer, for a language that it knows.
+extends: pos_best.yaml
+variables:
+  ENCODER: google-bert/bert-base-multilingual-cased
+chainer:
+  pipe:
+    - id: tagger
+      featurizer:
+        class_name: transformer_words
+        encoder: {class_name: transformer, name: "{ENCODER}"}
+        over: null
+        keep_input: null
+      head: {class_name: tag_head}
+train:
+  epochs: 5
+  learning_rate: 5e-5
+  head_learning_rate: 1e-3

@@ -1,0 +1,77 @@
+import gzip
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gensim.models import KeyedVectors
+
+from components.embeddings.vector_file import VectorFile
+from pipeline import UserError, build_model, train_model
+from tests.support.language import write
+
+ROWS = "route 66 1 0 0\nice cream 0 1 0.5\nice_cream 0 -1 0\nParis 0 0 2e0 \n7 1 1 1\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.vec", "5 3\n" + ROWS),
+        ("a.txt", ROWS),
+        (
+            "a.txt.gz",
+            gzip.compress(("\ufeff5 3\n\n" + ROWS).replace("\n", "\r\n").encode(), mtime=0),
+        ),
+    ],
+)
+def test_keys_with_spaces_load_and_so_does_our_export(name, content):
+    vectors = VectorFile(write(name, content))
+    assert vectors.table.words == ["route 66", "ice cream", "ice_cream", "Paris", "7"]
+    assert vectors.vectors(["route 66", "paris", "Rome"]).tolist() == [
+        [1, 0, 0],
+        [0, 0, 2],
+        [0] * 3,
+    ]
+    vectors.export(Path())
+    for exported in ("vectors.txt", "vectors.bin"):
+        again = VectorFile(Path(exported))
+        theirs = KeyedVectors.load_word2vec_format(exported, binary=exported.endswith("bin"))
+        assert (again.table.matrix == vectors.table.matrix).all()
+        assert (theirs.vectors == vectors.table.matrix).all()
+        assert again.row("route 66") == 0
+
+
+@pytest.mark.parametrize("name", ["theirs.txt", "theirs.bin"])
+def test_gensims_files_load(name):
+    theirs = KeyedVectors(4)
+    theirs.add_vectors(["кӧр", "b", "c"], np.random.RandomState(0).randn(3, 4))
+    theirs.save_word2vec_format(name, binary=name.endswith("bin"))
+    table = VectorFile(Path(name), limit=2).table
+    assert table.words == ["кӧр", "b"]
+    assert (table.matrix == theirs.vectors[:2]).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.txt", "3 2\na 1 2\nb 1 2\n", "announces 3 vectors and holds 2"),
+        ("a.txt", "2 2\na 1 2\nb 1\n", "line 3: expected a word and 2 numbers"),
+        ("a.txt", "just some words\n", "line 1: expected a word and its numbers"),
+        ("a.txt", "a 1 nan\n", "'a' is NaN"),
+        ("a.txt", "\n", "holds no vectors"),
+        ("a.bin", b"2 2\na \0\0\0\0\0\0\0\0\nb \0", "announces 2 vectors and holds 1"),
+        ("a.bin", "2 2\na 0.12345 0.12345\nb 0.12345 0.12345\n", "it is text"),
+        ("a.bin", (793712314).to_bytes(4, "little"), "fastText's own model"),
+    ],
+)
+def test_what_is_refused(name, content, cause):
+    with pytest.raises(UserError, match=cause):
+        VectorFile(write(name, content)).row("a")
+
+
+def test_a_run_outlives_the_file():
+    train_model("vectors_from_file", {"VECTORS": str(write("mine/a.txt", ROWS))})
+    shutil.rmtree("mine")
+    neighbours, _ = build_model("runs/vectors_from_file")(["route 66"])
+    assert len(neighbours[0]) == 4
+    assert neighbours[0][0] == "7"

@@ -1,0 +1,128 @@
+from pathlib import Path
+
+import pytest
+
+from components.tagging.conllu_reader import ConlluReader
+from components.tagging.iob_reader import IobReader
+from pipeline import UserError
+from tests.support.language import write
+
+TREEBANK = """# newdoc
+# sent_id = a
+1-2\tdon't\t_\t_\t_\t_\t_\t_\t_\tSpaceAfter=No
+1\tdo\tdo\tAUX\tVB\tMood=Imp\t3\taux\t3:aux\t_
+2\tn't\tnot\tPART\tRB\t_\t3\tadvmod\t_\t_
+2.1\tever\t_\tADV\t_\t_\t_\t_\t3:advmod\t_
+3\t10 000\t_\t_\t_\t_\t0\troot\t_\t_
+
+1\t#\t#\tSYM\t_\t_\t0\troot\t_\t_
+
+"""
+ENTITIES = "Anna\tB-PER\n#\tO\nNew\tB-LOC\nYork\tI-LOC\n\n1\tO\n"
+
+
+def read(reader, content):
+    return list(reader.read(write("data.txt", content)))
+
+
+def column(records, name):
+    return [record.values[name] for record in records]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TREEBANK,
+        "\ufeff" + TREEBANK.replace("\n", "\r\n").rstrip(),
+        TREEBANK.replace("\n\n", "\n"),
+        TREEBANK.replace("\n", "\n\t\t\n"),
+        TREEBANK.replace("PART", "part"),
+    ],
+)
+def test_only_the_words_are_read(content):
+    records = read(ConlluReader(), content)
+    assert column(records, "words") == [["do", "n't", "10 000"], ["#"]]
+    assert column(records, "upos") == [["AUX", "PART", None], ["SYM"]]
+    assert column(records, "feats")[0] == ["Mood=Imp", "_", "_"]
+    assert column(records, "heads")[0] == [3, 3, 0]
+    assert records[0].id == "a"
+
+
+def test_writing_back_changes_only_the_tag_column():
+    reader = ConlluReader()
+    outputs = {"tokens": [[], []], "predicted_upos": [["AUX", "X", "NUM"], ["SYM"]]}
+    written = reader.write_predictions(Path("out"), read(reader, TREEBANK), outputs).read_text()
+    assert written == TREEBANK.replace("PART", "X").replace("10 000\t_\t_", "10 000\t_\tNUM")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("My treebank\n" + TREEBANK, "line 1: expected 10 columns"),
+        (TREEBANK.replace("\n2\t", "\n4\t"), "line 5: expected word 2, got 4"),
+        (TREEBANK.replace("\t0\troot", "\troot\t0"), "line 7: column 2 must hold the word"),
+    ],
+)
+def test_a_broken_treebank_is_refused(content, cause):
+    with pytest.raises(UserError, match=cause):
+        read(ConlluReader(), content)
+
+
+def test_a_folder_is_pooled_and_repeated_sentences_are_one_group():
+    write("ud/train.conllu", "1\tКöр\t_\tNOUN\t_\t_\t0\troot\t_\t_\n")
+    write("ud/test.conllu", "1\tкӧр\t_\tNOUN\t_\t_\t0\troot\t_\t_\n")
+    write("ud/LICENSE.txt", "Not a treebank.")
+    first, second = ConlluReader().read(Path("ud"))
+    assert first.group == second.group
+    assert first.id != second.id
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ENTITIES,
+        "\ufeff" + ENTITIES.replace("\t", "  ").replace("\n", "\r\n"),
+        "My corpus\nWord\tTag\n" + ENTITIES.replace("\n\n", "\n\t\n\n").replace("-PER", "-per"),
+        "-DOCSTART- -X- -X- O\n\n" + ENTITIES.replace("\t", " NN I-NP "),
+        "# text = Plan B\n1\tAnna\tB-PER\t-\n2\t#\tO\t-\n3\tNew\tB-LOC\t-\n4\tYork\tI-LOC\t-\n\n"
+        "# newdoc\n\n# text = O\n1\t1\tO\t-\n",
+    ],
+)
+def test_entity_files_in_their_usual_layouts(content):
+    records = read(IobReader(), content)
+    assert column(records, "words") == [["Anna", "#", "New", "York"], ["1"]]
+    assert column(records, "ner") == [["B-PER", "O", "B-LOC", "I-LOC"], ["O"]]
+    path = IobReader().write_predictions(Path("out"), records, {"predicted_ner": ["OOOO", "B"]})
+    again = list(IobReader().read(path))
+    assert column(again, "words") == column(records, "words")
+    assert column(again, "ner") == [["O"] * 4, ["B"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (ENTITIES.replace("New\tB-LOC", "New"), "line 3: expected a word in column 1"),
+        (ENTITIES.replace("Anna\tB-PER", "Anna"), "line 1: expected a word in column 1"),
+        (ENTITIES.replace("B-PER", "PER"), "line 1: expected a word in column 1"),
+        ("Anna\tB-PER\tO\nran\tO\tO\n", "columns 2 and 3 all hold tags"),
+        ("Anna\tPER\nOslo\tLOC\n", "no column holds tags"),
+    ],
+)
+def test_a_doubtful_entity_file_is_refused(content, cause):
+    with pytest.raises(UserError, match=cause):
+        read(IobReader(), content)
+
+
+@pytest.mark.parametrize(
+    ("reader", "folder", "counts"),
+    [
+        (ConlluReader, "ud/UD_Buryat-BDT", (927, 10_185)),
+        (ConlluReader, "ud/UD_Erzya-JR", (2138, 20_705)),
+        (ConlluReader, "ud/UD_English-EWT", (4078, 50_241)),
+        (IobReader, "ner/UNER_English-EWT", (4078, 50_246)),
+        (IobReader, "ner/UNER_Russian-PUD", (1000, 19_355)),
+    ],
+)
+def test_the_real_files_have_their_known_sizes(shared, reader, folder, counts):
+    sentences = column(reader().read(shared / "data" / folder), "words")
+    assert (len(sentences), sum(map(len, sentences))) == counts

@@ -1,0 +1,72 @@
+"""A made-up language, in which a word's ending tells its tag and its company tells its topic."""
+
+import bz2
+import random
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+TOPICS = {
+    "animals": ["кошк", "собак", "лошадк", "коров", "лисиц"],
+    "tools": ["пил", "лопат", "отвертк", "кувалд", "стамеск"],
+    "rivers": ["волг", "печор", "вычегд", "сур", "селенг"],
+}
+VERBS = {"animals": ["бега", "игра"], "tools": ["лома", "копа"], "rivers": ["замерза", "вытека"]}
+NAMES = ["Иван Петров", "Анна", "Баир Доржиев"]
+
+
+def sentences(count, seed=0):
+    """Lists of (word, part of speech, entity tag)."""
+    rng = random.Random(seed)
+    for _ in range(count):
+        topic, name = rng.choice(list(TOPICS)), rng.choice(NAMES).split()
+        nouns = [
+            (stem + "а", "NOUN", "O") for stem in rng.choices(TOPICS[topic], k=rng.randint(2, 5))
+        ]
+        person = [(word, "PROPN", "I-PER" if at else "B-PER") for at, word in enumerate(name)]
+        nouns.insert(rng.randrange(len(nouns)), (rng.choice(VERBS[topic]) + "ет", "VERB", "O"))
+        yield [*person[: rng.choice([0, 2])], *nouns, (".", "PUNCT", "O")]
+
+
+def text(count, seed=0):
+    return "".join(" ".join(word for word, *_ in own) + "\n" for own in sentences(count, seed))
+
+
+def conllu(count, seed=0):
+    return "".join(
+        f"# sent_id = {seed}-{number}\n"
+        + "".join(
+            f"{at}\t{word}\t_\t{tag}\t_\t_\t{at - 1}\tdep\t_\t_\n"
+            for at, (word, tag, _) in enumerate(own, 1)
+        )
+        + "\n"
+        for number, own in enumerate(sentences(count, seed))
+    )
+
+
+def iob(count, seed=0):
+    return "\n".join("".join(f"{w}\t{tag}\n" for w, _, tag in s) for s in sentences(count, seed))
+
+
+def categories():
+    return "".join(f"{topic}\t{stem}а\n" for topic, stems in TOPICS.items() for stem in stems)
+
+
+def dump(pages):
+    """A MediaWiki dump of (title, namespace, wikitext)."""
+    body = "".join(
+        f"<page><title>{title}</title><ns>{namespace}</ns>"
+        + ('<redirect title="x"/>' if wikitext.startswith("#REDIRECT") else "")
+        + f"<revision><text>{escape(wikitext)}</text></revision></page>"
+        for title, namespace, wikitext in pages
+    )
+    return bz2.compress(
+        '<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.11/"><siteinfo><namespaces>'
+        '<namespace key="0"/><namespace key="14">Категори</namespace></namespaces></siteinfo>'
+        f"{body}</mediawiki>".encode()
+    )
+
+
+def write(name, content):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return Path(name)
