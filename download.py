@@ -223,6 +223,8 @@ def _install(part: Part, path: Path, mirror: str | None) -> None:
         _accept(part, path, path, expected, str(path), "Replace or delete that file.")
         return
     partial = _beside(path, "partial")
+    if part.sha1_list:  # the host's word goes before that of a copy that was deleted
+        expected = None
     if not expected:  # nothing could show that the old bytes belong to the same file
         partial.unlink(missing_ok=True)
     resumed, url, sha1 = partial.exists(), _address(part, mirror), _listed_sha1(part, mirror)

@@ -10,7 +10,7 @@ grid:
     CBOW: {METHOD: cbow}
     SGNS: {METHOD: sgns}
     GloVe: {METHOD: glove}
-    random: {METHOD: random_vectors, chainer.vectors.window: null}
+    random: {METHOD: random_vectors}
   chainer.vectors.size: [50, 100, 500]
   language:
     Erzya:

@@ -14,7 +14,7 @@ chainer:
   pipe:
     - {id: tokenizer, class_name: word_tokenizer, in: [words], out: [tokens]}
     - {id: corpus_tokenizer, ref: tokenizer, in: [text], out: [corpus_tokens]}
-    - {id: vectors, class_name: "{METHOD}", fit_on: [corpus_tokens], in: [tokens], out: [token_vectors]}
+    - {id: vectors, class_name: "{METHOD}", fit_on: [corpus_tokens]}
     - id: tagger
       class_name: tagger
       featurizer:

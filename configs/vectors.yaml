@@ -12,7 +12,7 @@ chainer:
   in: [word]
   pipe:
     - {id: tokenizer, class_name: word_tokenizer, in: [text], out: [tokens]}
-    - {id: vectors, class_name: "{METHOD}", fit_on: [tokens], in: [tokens], out: [token_vectors]}
+    - {id: vectors, class_name: "{METHOD}", fit_on: [tokens]}
     - {id: similarity, class_name: word_similarity, vectors: {ref: vectors},
        in: [first, second], out: [cosine]}
     - {id: nearest, class_name: nearest_words, vectors: {ref: vectors},

@@ -7,4 +7,4 @@ data:
 chainer:
   pipe:
     - {id: tokenizer, class_name: null}
-    - {id: vectors, class_name: vector_file, path: "{VECTORS}", fit_on: null, in: [word]}
+    - {id: vectors, class_name: vector_file, path: "{VECTORS}", fit_on: null}

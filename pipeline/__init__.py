@@ -21,7 +21,7 @@ _EXPORTS = {
         *["Columns", "Component", "Derivation", "Estimator", "Finding", "Marked", "Metric"],
         *["Pretrained", "Reader", "Record", "Score", "Transform"],
     ],
-    "pipeline.contracts.neural": ["Featurizer", "Head", "Loss", "Model"],
+    "pipeline.contracts.neural": ["Featurizer", "Head", "Loss", "Model", "NeuralTransform"],
     "pipeline.contracts.packing": ["Packing", "Vectors"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
         Score,
         Transform,
     )
-    from pipeline.contracts.neural import Featurizer, Head, Loss, Model
+    from pipeline.contracts.neural import Featurizer, Head, Loss, Model, NeuralTransform
     from pipeline.contracts.packing import Packing, Vectors
     from pipeline.errors import UserError
     from registry import register

@@ -110,4 +110,8 @@ def _can_run(config: Config, step: Step, data: DataSet) -> bool:
     needed = wiring.needs(config, step.keys.in_, step).steps | {step.id}
     steps = [other for other in config.steps if other.id in needed]
     is_untrained = all(s.kind == "transform" and s.part and not s.keys.ref for s in steps)
-    return is_untrained and wiring.can_give(config, data.spec, step.keys.in_, step)
+    return (
+        bool(step.keys.in_)
+        and is_untrained
+        and wiring.can_give(config, data.spec, step.keys.in_, step)
+    )

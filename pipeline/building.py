@@ -44,6 +44,12 @@ class Built:
         if isinstance(self.component, Component):
             self.component.load(folder)
 
+    def components(self) -> Iterator[Any]:
+        """The component, and all those nested in it."""
+        yield self.component
+        for inner in self.nested.values():
+            yield from inner.components()
+
     def provenance(self, key: str) -> Iterator[tuple[str, dict[str, Any]]]:
         """What each component tells about its origin, by dotted key."""
         if isinstance(self.component, Component) and (facts := self.component.provenance()):
@@ -75,7 +81,8 @@ def construct(part: Part, lookup: Lookup | None = None, saved: Path | None = Non
         if type(value) is list:
             return [argument(item, f"{name}.{index}") for index, item in enumerate(value)]
         if type(value) is dict:
-            return {k: argument(v, f"{name}.{i}") for i, (k, v) in enumerate(value.items())}
+            numbers = {key: number for number, key in enumerate(sorted(value, key=str))}
+            return {key: argument(item, f"{name}.{numbers[key]}") for key, item in value.items()}
         return value
 
     arguments: dict[str, Any] = {}
@@ -87,10 +94,18 @@ def construct(part: Part, lookup: Lookup | None = None, saved: Path | None = Non
         elif parameter.is_pretrained and isinstance(value, Part):
             derived[key] = derive(value, build)
             value = str(derived[key].folder)
+        elif parameter.is_pretrained and isinstance(value, Ref) and lookup:
+            value = _run_folder(lookup(value.step), value)
         arguments[parameter.name] = argument(value, key)
     if inspect.isclass(part.factory):
         return Built(part.factory(**arguments), nested, derived)
     return Built(partial(part.factory, **arguments), nested, derived)
+
+
+def _run_folder(child: Any, ref: Ref) -> str:
+    if not getattr(child, "run", None):
+        raise UserError(f"'{ref.step}' is no run to take a model from. Name a `config_path` step.")
+    return str(child.run.folder.resolve())
 
 
 def _catalogue_file(reference: Path, may_fetch: bool) -> Path:

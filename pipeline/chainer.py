@@ -1,8 +1,11 @@
 """Running a config's steps over columns."""
 
 import json
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from itertools import compress, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +17,12 @@ from pipeline.config.signatures import Ports, parameters
 from pipeline.config.specs import Config, Step, dump_step
 from pipeline.config.variables import escaped
 from pipeline.contracts import Columns
-from pipeline.contracts.neural import Model
+from pipeline.contracts.neural import Model, NeuralTransform
 from pipeline.errors import UserError
 from pipeline.hardware import Hardware
 from pipeline.runs.folder import Run
-from pipeline.runs.targets import trained_run
+from pipeline.runs.recipe import has_changed_files
+from pipeline.runs.targets import is_of_run, trained_run
 
 
 class Chain:
@@ -50,12 +54,20 @@ class Chain:
                 )
         return self.built[step.id].component
 
-    def load(self) -> None:
-        """Build now every component that the chain's `out` needs."""
-        needed = wiring.needs(self.config, self.config.outputs).steps
+    def load(self, columns: Sequence[str] | None = None) -> None:
+        """Build now every component that some columns need, by default the chain's `out`."""
+        needed = wiring.needs(self.config, columns or self.config.outputs).steps
         for step in self.config.steps:
-            if step.id in needed and isinstance(component := self.component(step.id), Chain):
-                component.load()
+            if step.id in needed:
+                self.ready(step)
+
+    def ready(self, step: Step) -> Any:
+        """What computes a step's columns, with all that it needs loaded."""
+        component = self.component(step.id)
+        if not step.child:
+            return component
+        component.load(names := wiring.child_columns(step))
+        return partial(component, names=names)
 
     def build(self, step: Step, saved: Path | None = None) -> Built:
         """Construct a step's component afresh, or as it was saved."""
@@ -68,27 +80,36 @@ class Chain:
                 built = construct(step.part, self.component, saved)
                 if saved:
                     built.load(saved)
-        if step.kind == "model":
-            model = built.component.to(self.hardware.device)
-            model.max_tokens, model.autocast = self.hardware.max_tokens, self.hardware.autocast
+        for network in built.components():
+            if isinstance(network, NeuralTransform):
+                network.to(self.hardware.device)
+                network.max_tokens = self.hardware.max_tokens
+                network.autocast = self.hardware.autocast
         self.built[step.id] = built
         return built
 
-    def __call__(self, *columns: list[Any]) -> tuple[list[Any], ...]:
-        """The chain's `out` for its `in`."""
+    def __call__(self, *columns: list[Any], names: Sequence[str] = ()) -> tuple[list[Any], ...]:
+        """The chain's `out` for its `in`, or other columns of it by their `names`."""
         flow = Flow(self, dict(zip(self.config.inputs, columns, strict=True)))
-        return tuple(flow.columns(self.config.outputs))
+        return tuple(flow.columns(names or self.config.outputs))
 
     def apply(self, step: Step, inputs: list[list[Any]]) -> list[list[Any]]:
         """A step's `out` for its `in`."""
-        component = self.component(step.id)
+        component = self.ready(step)
         with blaming(step):
-            if self._steps[step.keys.ref or step.id].kind != "model":
-                return _outputs(step, component, inputs)
-            share = [self.hardware.share(column) for column in inputs]
-            with Model.inference(component):  # a user's Model may have its own use for the name
-                outputs = _outputs(step, component.predict, share)
-            return [self.hardware.gather(column) for column in outputs]
+            if not step.keys.each:
+                return self._compute(step, component, inputs)
+            counts, items = _spread(step, inputs)
+            outputs = map(iter, self._compute(step, component, items))
+            return [[list(islice(column, count)) for count in counts] for column in outputs]
+
+    def _compute(self, step: Step, component: Any, inputs: list[list[Any]]) -> list[list[Any]]:
+        if self._steps[step.keys.ref or step.id].kind != "model":
+            return _outputs(step, component, inputs)
+        share = [self.hardware.share(column) for column in inputs]
+        with Model.inference(component):  # a user's Model may have its own use for the name
+            outputs = _outputs(step, component.predict, share)
+        return [self.hardware.gather(column) for column in outputs]
 
     def _saved_folder(self, step: Step) -> Path | None:
         if not self.run or not self.run.step_folder(step.id).is_dir():
@@ -97,8 +118,7 @@ class Chain:
             return None
         return self.run.step_folder(step.id)
 
-    @staticmethod
-    def _is_as_saved(step: Step, run: Run) -> bool:
+    def _is_as_saved(self, step: Step, run: Run) -> bool:
         """False if a step was edited after training. A parameter added since then is no edit."""
         assert step.part is not None
         now = escaped(dump_step(step))
@@ -106,16 +126,23 @@ class Chain:
         then: dict[str, Any] = next((old for old in pipe if old["id"] == step.id), {})
         # A run's config lacks the settings that were None.
         keys = [k for k, p in parameters(step.part.factory).items() if p.default is None]
-        return bool(then) and all(now.get(key) == then.get(key) for key in (*then, *keys))
+        if not (then and all(now.get(key) == then.get(key) for key in (*then, *keys))):
+            return False
+        return is_of_run(self.config) or not has_changed_files(step, run)
 
 
 class Flow:
-    """The columns of one set on their way through a chain. Each step runs at most once."""
+    """The columns of one set on their way through a chain. Each step runs at most once.
+
+    Attributes:
+        seconds: What each step took that has run, without loading it.
+    """
 
     def __init__(self, chain: Chain, source: Columns) -> None:
         self._chain = chain
         self._source = source
         self._outputs: dict[str, Columns] = {}
+        self.seconds: dict[str, float] = {}
 
     def columns(self, names: Sequence[str], before: Step | None = None) -> list[list[Any]]:
         """Columns as they are ahead of the step `before`, or at the end. Other steps stay idle."""
@@ -132,9 +159,31 @@ class Flow:
         if step is None:
             return self._source[name]
         if step.id not in self._outputs:
-            outputs = self._chain.apply(step, self.columns(step.keys.in_, step))
+            inputs = self.columns(step.keys.in_, step)
+            self._chain.ready(step)
+            began = time.perf_counter()
+            outputs = self._chain.apply(step, inputs)
+            self.seconds[step.id] = time.perf_counter() - began
             self._outputs[step.id] = dict(zip(step.keys.out, outputs, strict=True))
         return self._outputs[step.id][name]
+
+
+def _spread(step: Step, inputs: list[list[Any]]) -> tuple[list[int], list[list[Any]]]:
+    """Each example's number of items, and the inputs with one entry for each item."""
+    is_listed = [name in step.keys.each for name in step.keys.in_]
+    counts = []
+    for lists in zip(*compress(inputs, is_listed), strict=True):
+        if not all(isinstance(one, list) and len(one) == len(lists[0]) for one in lists):
+            raise UserError("the columns in `each` must hold a list for each example, all as long.")
+        counts.append(len(lists[0]))
+    return counts, [
+        [
+            item
+            for own, n in zip(column, counts, strict=True)
+            for item in (own if listed else [own] * n)
+        ]
+        for column, listed in zip(inputs, is_listed, strict=True)
+    ]
 
 
 def _outputs(step: Step, compute: Any, inputs: list[list[Any]]) -> list[list[Any]]:
@@ -144,7 +193,7 @@ def _outputs(step: Step, compute: Any, inputs: list[list[Any]]) -> list[list[Any
         return [[] for _ in step.keys.out]
     result = compute(*inputs)
     columns = result if isinstance(result, tuple) else (result,)
-    names = step.child.outputs if step.child else getattr(result, "_fields", ())
+    names = wiring.child_columns(step) if step.child else getattr(result, "_fields", ())
     positions = Ports((), True, tuple(names), len(columns)).output_positions(step.keys.out)
     if positions is None:
         raise UserError(f"it returned {len(columns)} columns, and `out` has {len(step.keys.out)}.")

@@ -34,11 +34,11 @@ def train(
     hardware.on_main(run.require_no_strangers)
     with run.locked() if hardware.is_main else nullcontext():
         hardware.on_main(lambda: starting.admit(config, run, resume, overwrite))
-        _train_children(config)
         scored_with = scoring_recipe(config)  # now, since a file may change while it trains
         sets = load_sets(config)
         for data in sets:
             log.info("%s", data)
+        _train_children(config)  # after the data is read, so that a mistake in it shows at once
         overlaps = [*leaks(sets), *inherited_leaks(config, sets)]
         for leak in overlaps:
             log.warning("%s", leak)
@@ -50,8 +50,7 @@ def train(
             if work:
                 device, precision = machine["device"], hardware.precision
                 log.info("Training in %s on %s, %s.", run.folder, device, precision)
-                origin = run if "continues" in work.manifest else None
-                facts = Fitter(Chain(config, hardware, None), sets, work, origin, journal).fit()
+                facts = Fitter(Chain(config, hardware, None), sets, work, run, journal).fit()
                 hardware.on_main(lambda: starting.finish(run, work, **facts))
                 log.info("Saved the model in %s.", run.folder)
             else:

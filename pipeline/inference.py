@@ -108,6 +108,10 @@ def _input_types(config: Config) -> dict[str, Parameter]:
             signature = ports(step.part.factory) if step.part else None
             arguments = list(signature.inputs if signature else ())
         for name, argument in zip(step.keys.in_, arguments, strict=False):
-            if argument and wiring.producer(config, name, step) is None:
+            if (
+                argument
+                and name not in step.keys.each
+                and wiring.producer(config, name, step) is None
+            ):
                 types.setdefault(name, argument)
     return types

@@ -28,7 +28,7 @@ Measured = list[tuple[MetricSpec, Score]]
 
 def score(config: Config, data: DataSet, flow: Flow) -> dict[str, float]:
     """The number of examples in a set, and every metric that applies to it."""
-    return _numbers(data, _measure(config, data, flow))
+    return _numbers(data, _measure(config, data, flow)) | _times(config, data, flow)
 
 
 def score_sets(chain: Chain, sets: list[DataSet], predictions: Path | None = None) -> Scores:
@@ -59,13 +59,15 @@ def examine(chain: Chain, data: DataSet) -> SetResult:
             raise UserError(f"{metric.place}: {error}") from error
     examples = ascii([data.sha256, [record.id for record in data.records], groups])
     examples += "".join(sorted({str(list(s.rows)) for _, s in measured if s.rows is not None}))
+    times = _times(chain.config, data, flow)
     return SetResult(
-        scores=_numbers(data, measured),
+        scores=_numbers(data, measured) | times,
         higher_is_better={
             name: metric.higher_is_better
             for metric, result in measured
             for name in _named(metric, result)
-        },
+        }
+        | dict.fromkeys(times, False),
         identity=hashlib.sha256(examples.encode()).hexdigest(),
         groups=len(set(groups)),
         resamples={label: values for label, values in resamples.items() if values},
@@ -91,6 +93,12 @@ def _numbers(data: DataSet, measured: Measured) -> dict[str, float]:
     for metric, result in measured:
         numbers |= _named(metric, result)
     return numbers
+
+
+def _times(config: Config, data: DataSet, flow: Flow) -> dict[str, float]:
+    """For one example, in the steps that the metrics needed."""
+    timed = [name for name in config.train.time_steps if name in flow.seconds]
+    return {f"seconds_{name}": flow.seconds[name] / len(data.records) for name in timed}
 
 
 def _named(metric: MetricSpec, result: Score) -> dict[str, float]:

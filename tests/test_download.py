@@ -193,7 +193,7 @@ def test_any_treebank_by_name_from_a_mirror_folder(cli):
 
 def test_the_catalogue(cli, server):
     listing = cli("download", "--list").out
-    assert listing.count("licence:") == len(download.catalogue()) == 10
+    assert listing.count("licence:") == len(download.catalogue()) == 11
     cli("download", "sqad").fails_with("Did you mean 'squad'")
     assert cli("download").code == 2
     asked = {path.split("/")[1] for path, _ in server.requests}
@@ -245,8 +245,11 @@ def test_a_dump_is_verified_by_its_hosts_list_and_the_cache_is_a_mirror(server, 
         download.fetch(offer_dump(server, b"another dump"))
     assert not list(Path("cache").rglob("*.bz2"))
     assert download.fetch(offer_dump(server)).read_bytes() == CONTENT
+    download.cache_path(newer := offer_dump(server, b"newer")).unlink()
+    server.files[f"/wikipedia/{newer.file}"] = b"newer"
+    assert download.fetch(newer).read_bytes() == b"newer"
     monkeypatch.setenv("PIPELINE_HOME", "second")
-    assert download.fetch(offer_dump(server), mirror="cache").read_bytes() == CONTENT
+    assert download.fetch(offer_dump(server), mirror="cache").read_bytes() == b"newer"
 
 
 def test_the_users_contact_goes_only_to_the_host_that_demands_it(server, monkeypatch):

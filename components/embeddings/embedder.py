@@ -74,10 +74,18 @@ class Embedder(WordVectors, Estimator):
 
 
 class RandomVectors(Embedder):
-    """The baseline: a random direction for each word that the other methods would know."""
+    """The baseline: a random direction for each word that the other methods would know.
+
+    Args:
+        window: It changes nothing. A sweep can set it as it does for the others.
+    """
 
     def __init__(
-        self, size: Size = 100, min_count: PositiveInt = 10, normaliser: Normaliser | None = None
+        self,
+        size: Size = 100,
+        window: Window = 5,
+        min_count: PositiveInt = 10,
+        normaliser: Normaliser | None = None,
     ) -> None:
         super().__init__(size, min_count, normaliser)
 

@@ -2,8 +2,9 @@
 
 import logging
 import math
+import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import dropwhile
 from pathlib import Path
@@ -23,6 +24,7 @@ MAX_PAIRS_OF_A_KIND = 100_000
 
 _CATEGORY_TITLES = {"category", "categories", "hypernym", "class", "field", "категория"}
 _WORD_TITLES = {"word", "words", "hyponym", "member", "слово"}
+_RATING_TITLE = re.compile(r"mean|average|score|rating|similarity|^simlex")
 _LAYOUTS = "Write `category<TAB>word` on each line, or `word<TAB>word<TAB>rating`."
 
 
@@ -38,7 +40,7 @@ class WordPairsReader(Reader):
     def read(self, path: Path) -> Iterator[Record]:
         """One record for each pair. Either `related` or `rating` is None."""
         rows = [row for row in read_rows(path) if not row.cells[0].startswith("#")]
-        rows = [Row(line, list(filter(None, cells))) for line, cells in rows]
+        rows = [Row(line, cells[:1] + list(filter(None, cells[1:]))) for line, cells in rows]
         is_rated = 2 * sum(len(row.cells) > 2 for row in rows) > len(rows)
         pairs = _rated(path, rows) if is_rated else _by_category(path, _categories(path, rows))
         for pair in pairs:
@@ -47,14 +49,13 @@ class WordPairsReader(Reader):
 
 
 def _rated(path: Path, rows: Sequence[Row]) -> Iterator[tuple[Any, ...]]:
-    """The rating is the first number after two words."""
-    sample = next((row.cells for row in rows if _places(row.cells)), None)
-    if sample is None:
-        raise UserError(f"{path} has over two columns, and no rating after two words. {_LAYOUTS}")
-    (first, second, rating), width = _places(sample), len(sample)
-    table = list(dropwhile(lambda row: len(row.cells) != width, rows))  # without any titles
-    has_header = _number(table[0].cells[rating]) is None
-    for line, cells in table[has_header:]:
+    """Titles may stand above the table, and it may have a header."""
+    width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+    table = list(dropwhile(lambda row: len(row.cells) != width, rows))
+    has_header = all(_number(cell) is None for cell in table[0].cells)
+    header, body = (table[0].cells, table[1:]) if has_header else ([""] * width, table)
+    first, second, rating = _places(path, header, [r.cells for r in body if len(r.cells) == width])
+    for line, cells in body:
         if len(cells) != width or _number(cells[rating]) is None:
             raise UserError(
                 f"{path}, line {line}: expected {width} cells with a rating. {_LAYOUTS}"
@@ -62,11 +63,19 @@ def _rated(path: Path, rows: Sequence[Row]) -> Iterator[tuple[Any, ...]]:
         yield cells[first], cells[second], None, _number(cells[rating])
 
 
-def _places(cells: Sequence[str]) -> list[int]:
-    """Those of the two words and the rating; none if the row lacks them."""
-    words = [place for place, cell in enumerate(cells) if _number(cell) is None][:2]
-    later = range(words[1], len(cells)) if len(words) == 2 else ()
-    return next(([*words, place] for place in later if _number(cells[place]) is not None), [])
+def _places(path: Path, header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[int]:
+    """Those of the two words and the rating. Columns such as a part of speech vary less."""
+    columns = list(zip(*rows, strict=True))
+    numeric = [
+        n for n, own in enumerate(columns) if sum(_number(c) is None for c in own) <= len(own) / 2
+    ]
+    texts = [n for n in range(len(columns)) if n not in numeric]
+    words = sorted(sorted(texts, key=lambda n: -len(set(columns[n])))[:2])
+    ratings = [n for n in numeric if n > min(words, default=n)]
+    ratings = [n for n in ratings if _RATING_TITLE.search(header[n].lower())] or ratings
+    if len(words) < 2 or len(ratings) != 1 or set(map(str.lower, header)) & _CATEGORY_TITLES:
+        raise UserError(f"{path}: can't tell which of its columns to use. {_LAYOUTS}")
+    return [*words, *ratings]
 
 
 def _number(cell: str) -> float | None:

@@ -3,6 +3,7 @@
 COMPONENTS = {
     "transformer": "transformer:Transformer",
     "filtered_encoder": "filtering:FilteredEncoder",
+    "sentence_encoder": "sentence_encoder:SentenceEncoder",
     "span_head": "span_head:SpanHead",
     "word_features": "words.features:WordFeatures",
     "char_cnn": "words.characters:CharCnn",

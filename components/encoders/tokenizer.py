@@ -47,6 +47,16 @@ class PairLayout(NamedTuple):
         """How many tokens it adds."""
         return len(self.before) + len(self.between) + len(self.after)
 
+    @property
+    def single_count(self) -> int:
+        """How many tokens it adds to one text alone."""
+        return len(self.before) + len(self.after)
+
+    def single(self, ids: Ints) -> Encoding:
+        """The model input for one text alone."""
+        whole = np.concatenate([self.before, ids, self.after])
+        return Encoding(whole, np.zeros_like(whole))
+
     def second_start(self, first: Ints) -> int:
         """Where the second text begins."""
         return len(self.before) + len(first) + len(self.between)
@@ -58,7 +68,7 @@ class PairLayout(NamedTuple):
 
 
 class Tokenizer:
-    """A Hugging Face tokenizer that never truncates: callers cut their own windows."""
+    """A Hugging Face tokenizer that never truncates unasked."""
 
     def __init__(self, source: Source) -> None:
         with loading(source):
@@ -85,6 +95,22 @@ class Tokenizer:
             Encoding(np.array(encoding.ids, np.int32), np.array(encoding.type_ids, np.int32))
             for encoding in self._encodings(texts, add_special_tokens=True)
         ]
+
+    def encode_cut(self, texts: Sequence[str | Sequence[str]], max_length: int) -> list[Encoding]:
+        """Texts, or pairs of them, cut at their ends to fit. The longer of a pair is cut first."""
+        layout = self.pair_layout
+        parts = [[one] if isinstance(one, str) else one for one in texts]
+        tokens = self.tokenize(text for own in parts for text in own)
+        encodings = []
+        for own in parts:
+            first, *second = (tokens[text].ids for text in own)
+            if second:
+                room = max_length - layout.special_count
+                first = first[: max(room // 2, room - len(second[0]))]
+                encodings.append(layout.join(first, second[0][: room - len(first)]))
+            else:
+                encodings.append(layout.single(first[: max_length - layout.single_count]))
+        return encodings
 
     @cached_property
     def pair_layout(self) -> PairLayout:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 import transformers
+from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from components.encoders.attention import packed_attention
@@ -30,17 +31,26 @@ class Transformer(Featurizer):
     Args:
         name: A Hub name, a Hugging Face folder or an earlier run.
         dropout: Replaces all of the encoder's own dropout rates.
+        layers: Keep only this many of its blocks, evenly spaced from the first to the last.
         packed: False takes transformers' stock padded path, which gives the same result slower.
     """
 
     auto_class: ClassVar[str] = "AutoModel"
     config_changes: ClassVar[dict[str, Any]] = {}
 
-    def __init__(self, name: Pretrained, dropout: Rate | None = None, packed: bool = True) -> None:
+    def __init__(
+        self,
+        name: Pretrained,
+        dropout: Rate | None = None,
+        packed: bool = True,
+        layers: PositiveInt | None = None,
+    ) -> None:
         super().__init__()
         self._source = locate(name)
         self.tokenizer = Tokenizer(self._source)
         self.network, self.untrained = self._load(dropout)
+        if layers:
+            self._keep_blocks(layers)
         config = self.network.config
         self.size = config.hidden_size
         self.packed = packed and config.model_type in PACKED_FAMILIES and not _is_causal(config)
@@ -81,9 +91,7 @@ class Transformer(Featurizer):
 
     def pretrained_layers(self) -> list[list[nn.Parameter]]:
         """The embeddings, then each block. What follows the blocks goes with the last one."""
-        count = self.network.config.num_hidden_layers
-        lists = (m for m in self._body.modules() if isinstance(m, nn.ModuleList))
-        blocks = next((found for found in lists if len(found) == count), nn.ModuleList())
+        blocks = self._blocks
         number_of = {id(w): n for n, block in enumerate(blocks, 1) for w in block.parameters()}
         layers: list[list[nn.Parameter]] = [[] for _ in range(len(blocks) + 1)]
         number = 0
@@ -117,6 +125,22 @@ class Transformer(Featurizer):
     def _body(self) -> nn.Module:
         body: nn.Module = self.network.base_model
         return body
+
+    @property
+    def _blocks(self) -> nn.ModuleList:
+        """Empty for an architecture that shares one block among its layers."""
+        count = self.network.config.num_hidden_layers
+        lists = (m for m in self._body.modules() if isinstance(m, nn.ModuleList))
+        return next((found for found in lists if len(found) == count), nn.ModuleList())
+
+    def _keep_blocks(self, count: int) -> None:
+        blocks = self._blocks
+        if count > len(blocks):
+            raise UserError(f"{self._source.name} has {len(blocks)} blocks. Lower `layers`.")
+        kept = [blocks[round(place)] for place in np.linspace(0, len(blocks) - 1, count)]
+        del blocks[:]
+        blocks.extend(kept)
+        self.network.config.num_hidden_layers = count
 
     def _run_packed(self, inputs: dict[str, Tensor], packing: Packing) -> Tensor:
         inputs["position_ids"] = packing.positions + self._first_position

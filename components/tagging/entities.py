@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from components.text.label_metrics import f1, f1_score
 from pipeline.contracts import Metric, Score
 
 _BILOU = {"L": "E", "U": "S"}
@@ -56,14 +57,4 @@ class EntityF1(Metric):
                 items[row, place] = len(found)
                 for entity in found:
                     by_kind[entity.kind][place] += 1
-        hits, golds, guessed = totals = items.sum(0)
-        if not golds:
-            return None
-        own = {"precision": 100 * hits / max(guessed, 1), "recall": 100 * hits / golds}
-        own |= {kind: _f1(by_kind[kind]) for kind in sorted(by_kind) if kind}
-        return Score(_f1(totals), own, list(items), _f1)
-
-
-def _f1(counts: np.ndarray) -> float:
-    hits, golds, guesses = counts
-    return float(200 * hits / (golds + guesses))
+        return f1_score(items, {kind: f1(by_kind[kind]) for kind in sorted(by_kind) if kind})

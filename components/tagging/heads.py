@@ -71,7 +71,9 @@ class CrfHead(TagHead):
         seen = {pair for tags in sentences for pair in pairwise(["", *tags])}
         for column, tag in enumerate(self.inventory):
             role, kind = parts(tag)
-            for row, before in enumerate([*self.inventory, ""] if kind and role in "IE" else ()):
+            for row, before in enumerate(
+                [*self.inventory, ""] if kind and role in ("I", "E") else ()
+            ):
                 if not (goes_on(before, tag) or (before, tag) in seen):
                     self.penalties[row, column] = crf.IMPOSSIBLE
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from components.text.files import read_lines
 from pipeline.errors import UserError
 
 _TAG = re.compile(r"O|[BIESLU](-\S+)?", re.IGNORECASE)
-_COMMENT = re.compile(r"#[^\t]*\s[^\t]*\s*|#\S+\s*|-DOCSTART-.*")
+_RANGE = re.compile(r"\d+-\d+")
 _HEADINGS = {"word", "words", "token", "tokens", "form", "tag", "tags", "label", "labels", "ner"}
 _MOST_TITLE_LINES = 5
 _PHRASES = {"B-NP", "I-NP"}
@@ -32,7 +32,7 @@ class IobReader(SentenceReader):
     The columns are between tabs or spaces. The tags may be IOB1, IOB2, BIOES or BILOU.
 
     Args:
-        word_column: Counted from 1. By default the first, or the second after the words' numbers.
+        word_column: Counted from 1. By default the first that holds no numbers or ids.
         tag_column: By default the one that holds such tags. CoNLL-2003's phrases are passed over.
     """
 
@@ -50,7 +50,7 @@ class IobReader(SentenceReader):
         filled = [text for text in texts if text.strip()]
         separator = "\t" if 2 * sum("\t" in text.strip() for text in filled) >= len(filled) else " "
         lines = [_Line(n, text, _cells(text, separator)) for n, text in enumerate(texts, 1)]
-        lines = _without_titles(lines)
+        lines = _without_titles(_without_comments(lines))
         if not (rows := [line for line in lines if line.cells]):
             return
         places = self._places(file, rows)
@@ -65,12 +65,12 @@ class IobReader(SentenceReader):
                 comments = [*whole, [""]]
 
     def values(self, block: Block) -> dict[str, Any]:
-        """The words, and their tags in upper case."""
-        return {"words": block.column("words"), "ner": [t.upper() for t in block.column("ner")]}
+        """The words and their tags."""
+        tags = [tag[0].upper() + tag[1:] for tag in block.column("ner")]
+        return {"words": block.column("words"), "ner": tags}
 
     def _places(self, file: Path, rows: Sequence[_Line]) -> dict[str, int]:
-        is_numbered = len(rows[0].cells) > 2 and all(row.cells[0].isdecimal() for row in rows)
-        word = self._word_column - 1 if self._word_column else int(is_numbered)
+        word = self._word_column - 1 if self._word_column else _word_place(rows)
         tag = self._tag_column - 1 if self._tag_column else _tag_place(file, rows, word)
         for number, text, cells in rows:
             if max(word, tag) >= len(cells) or not (cells[word] and _TAG.fullmatch(cells[tag])):
@@ -82,12 +82,38 @@ class IobReader(SentenceReader):
 
 
 def _cells(text: str, separator: str) -> list[str]:
-    """`#` can be a word too, and then it has a tag."""
-    cells = [cell.strip() for cell in text.split(separator)]
-    cells = list(filter(None, cells)) if separator == " " else cells
-    is_row = 1 < len(cells) < 12 and _TAG.fullmatch(cells[-1]) and "=" not in cells
-    is_row = is_row and ("\t" in text or separator == " ") and cells[0] != "-DOCSTART-"
-    return [] if not text.strip() or (_COMMENT.fullmatch(text) and not is_row) else cells
+    cells = [cell.strip() for cell in text.rstrip().split(separator)]
+    return list(filter(None, cells)) if separator == " " or not text.strip() else cells
+
+
+def _without_comments(lines: list[_Line]) -> list[_Line]:
+    """A word can begin with `#` too. Its line has a tag where the others do, and is as wide."""
+
+    def shape(cells: list[str]) -> tuple[int, int | None]:
+        tags = [place for place, cell in enumerate(cells) if place and _TAG.fullmatch(cell)]
+        return len(cells), max(tags, default=None)
+
+    usual = {shape(line.cells) for line in lines if line.cells and line.cells[0][:1] != "#"}
+
+    def is_comment(cells: list[str]) -> bool:
+        if cells[0].startswith("#"):
+            return shape(cells) not in usual or shape(cells)[1] is None or "=" in cells[1:]
+        is_range = len(cells) > 2 and _RANGE.fullmatch(cells[0]) and shape(cells)[1] is None
+        return cells[0].startswith("-DOCSTART-") or bool(is_range)
+
+    return [one._replace(cells=[]) if one.cells and is_comment(one.cells) else one for one in lines]
+
+
+def _word_place(rows: Sequence[_Line]) -> int:
+    """The first column that holds no numbers or ids."""
+    width = min(len(row.cells) for row in rows)
+    for place in range(width - 2):
+        cells = [row.cells[place] for row in rows]
+        numbers = sum(any(map(str.isdigit, cell)) for cell in cells)
+        repeats = sum(before == cell for before, cell in pairwise(cells))
+        if 2 * max(numbers, repeats) <= len(cells):
+            return place
+    return max(width - 2, 0)
 
 
 def _without_titles(lines: list[_Line]) -> list[_Line]:

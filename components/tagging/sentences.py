@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from components.text.files import format_suffix, visible_files
-from components.text.normaliser import Normaliser, fingerprint
+from components.text.normaliser import spelling_fingerprint
 from pipeline.contracts import Columns, Marked, Reader, Record
 from pipeline.errors import UserError
 
@@ -51,15 +51,16 @@ class SentenceReader(Reader):
         raise NotImplementedError
 
     def read(self, path: Path) -> Iterator[Record]:
-        """One record for each sentence, of a file or of all such files in a folder."""
-        normalise = Normaliser().word
-        files = [f for f in visible_files(path) if f == path or format_suffix(f) in self.suffixes]
+        """One record for each sentence, of a file or of all such files at the top of a folder."""
+        # Not subfolders: a treebank's repository keeps drafts in `not-to-release`.
+        own = [file for file in visible_files(path) if file.parent == path]
+        files = [f for f in own if format_suffix(f) in self.suffixes] if path.is_dir() else [path]
         if not files:
             raise UserError(f"{path} holds no file ending in {' or '.join(self.suffixes)}.")
         for file in files:
             for block in self.blocks(file):
                 values = self.values(block)
-                group = fingerprint("".join(map(normalise, values["words"])))
+                group = spelling_fingerprint(values["words"])
                 yield Record(block.id, group, values | {"block": block})
 
     def write_predictions(self, stem: Path, records: Sequence[Record], outputs: Columns) -> Path:

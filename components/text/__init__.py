@@ -6,6 +6,9 @@ COMPONENTS = {
     "whitespace_tokenizer": "tokenizers:whitespace_tokenizer",
     "normaliser": "normaliser:Normaliser",
     "accuracy": "label_metrics:Accuracy",
+    "binary_f1": "label_metrics:BinaryF1",
+    "macro_precision": "label_metrics:MacroPrecision",
+    "macro_recall": "label_metrics:MacroRecall",
     "macro_f1": "label_metrics:MacroF1",
     "weighted_f1": "label_metrics:WeightedF1",
 }

@@ -3,7 +3,7 @@
 Only real labels count. There is no padding, and a gold label of None is left out.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,19 +16,66 @@ _MAX_ITEM_COUNTS = 20_000_000
 Counts = NDArray[np.float64]
 
 
-class Accuracy(Metric):
+class _OfLabels(Metric):
+    """Each compares gold labels with predicted ones.
+
+    Args:
+        ignore_case: Take `Spam` and `spam` for one label.
+    """
+
+    def __init__(self, ignore_case: bool = False) -> None:
+        self._ignore_case = ignore_case
+
+    def key(self, label: Any) -> Any:
+        """The label as it is compared."""
+        return label.casefold() if self._ignore_case and isinstance(label, str) else label
+
+    def labelled(self, gold: list[Any], predicted: list[Any]) -> Iterator[tuple[int, Any, Any]]:
+        """Each gold label, between the number of its example and its prediction."""
+        for row, pair in enumerate(zip(gold, predicted, strict=True)):
+            rights, guesses = ([one] if isinstance(one, Hashable) else one for one in pair)
+            if len(rights) != len(guesses):
+                raise UserError(
+                    f"Example {row + 1} has {len(rights)} gold labels and {len(guesses)} predicted "
+                    "ones. No step may add or drop words."
+                )
+            for right, guess in zip(rights, guesses, strict=True):
+                if right is not None:
+                    yield row, self.key(right), self.key(guess)
+
+
+class Accuracy(_OfLabels):
     """The share of right labels, from 0 to 100. For a tagger that is over all words."""
 
     def __call__(self, gold: list[Any], predicted: list[Any]) -> Score | None:
         items = np.zeros((len(gold), 2))
-        for row, right, guess in labelled(gold, predicted):
+        for row, right, guess in self.labelled(gold, predicted):
             items[row] += (right == guess, 1)
         return _score(items, lambda counts: 100 * counts[0] / counts[1]) if items.any() else None
 
 
-class _ByLabel(Metric):
+class BinaryF1(_OfLabels):
+    """The F1 of one label, with its precision and recall. Undefined if that label is never gold.
+
+    Args:
+        positive: That label.
+    """
+
+    def __init__(self, positive: str | int, ignore_case: bool = False) -> None:
+        super().__init__(ignore_case)
+        self._positive = self.key(str(positive))
+
     def __call__(self, gold: list[Any], predicted: list[Any]) -> Score | None:
-        triples = list(labelled(gold, predicted))
+        items = np.zeros((len(gold), 3))
+        for row, *pair in self.labelled(gold, predicted):
+            is_right, is_guessed = (str(label) == self._positive for label in pair)
+            items[row] += (is_right and is_guessed, is_right, is_guessed)
+        return f1_score(items)
+
+
+class _ByLabel(_OfLabels):
+    def __call__(self, gold: list[Any], predicted: list[Any]) -> Score | None:
+        triples = list(self.labelled(gold, predicted))
         labels = dict.fromkeys(label for _, *pair in triples for label in pair)
         numbers = {label: number for number, label in enumerate(labels)}
         has_items = 3 * len(gold) * len(labels) <= _MAX_ITEM_COUNTS
@@ -54,6 +101,20 @@ class MacroF1(_ByLabel):
         return _mean(_ratio(2 * hits, golds + guesses), golds + guesses > 0)
 
 
+class MacroPrecision(_ByLabel):
+    """The plain mean of each label's precision, over the labels that `macro_f1` counts."""
+
+    def of(self, hits: Counts, golds: Counts, guesses: Counts) -> float:
+        return _mean(_ratio(hits, guesses), golds + guesses > 0)
+
+
+class MacroRecall(_ByLabel):
+    """The plain mean of each label's recall, over the labels that `macro_f1` counts."""
+
+    def of(self, hits: Counts, golds: Counts, guesses: Counts) -> float:
+        return _mean(_ratio(hits, golds), golds + guesses > 0)
+
+
 class WeightedF1(_ByLabel):
     """The mean of each label's F1, weighted by how often it is gold."""
 
@@ -61,16 +122,19 @@ class WeightedF1(_ByLabel):
         return _mean(_ratio(2 * hits, golds + guesses), golds)
 
 
-def labelled(gold: Sequence[Any], predicted: Sequence[Any]) -> Iterator[tuple[int, Any, Any]]:
-    """Each gold label, between the number of its example and its prediction."""
-    for row, pair in enumerate(zip(gold, predicted, strict=True)):
-        rights, guesses = ([one] if isinstance(one, Hashable) else one for one in pair)
-        if len(rights) != len(guesses):
-            raise UserError(
-                f"Example {row + 1} has {len(rights)} gold labels and {len(guesses)} predicted "
-                "ones. No step may add or drop words."
-            )
-        yield from ((row, r, g) for r, g in zip(rights, guesses, strict=True) if r is not None)
+def f1_score(items: Counts, parts: Mapping[str, float] | None = None) -> Score | None:
+    """From each example's numbers of hits, golds and guesses. None if nothing is gold."""
+    hits, golds, guesses = totals = items.sum(0)
+    if not golds:
+        return None
+    own = {"precision": 100 * hits / max(guesses, 1), "recall": 100 * hits / golds}
+    return Score(f1(totals), own | dict(parts or {}), list(items), f1)
+
+
+def f1(counts: Counts) -> float:
+    """From 0 to 100, for the numbers of hits, golds and guesses."""
+    hits, golds, guesses = counts
+    return float(200 * hits / (golds + guesses))
 
 
 def _score(items: Counts, formula: Callable[[Counts], float]) -> Score:

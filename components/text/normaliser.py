@@ -2,7 +2,7 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Annotated
 
@@ -73,3 +73,11 @@ def fingerprint(text: str) -> str:
     """A record's group: equal for texts that differ only in spacing or letter case."""
     bare = "".join(text.casefold().replace("\ufeff", "").split())
     return hashlib.sha256(bare.encode(errors="surrogatepass")).hexdigest()[:24]
+
+
+def spelling_fingerprint(words: Iterable[str]) -> str:
+    """As `fingerprint`, and also equal where look-alike letters or stress marks differ."""
+    return fingerprint("".join(map(_DEFAULT.word, words)))
+
+
+_DEFAULT = Normaliser()

@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -23,12 +23,23 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def read_rows(path: Path) -> list[Row]:
-    """The rows that hold anything. The separator is the one that gives most rows one width."""
+def read_rows(path: Path, is_heading: Callable[[str], bool] | None = None) -> list[Row]:
+    """The rows that hold anything.
+
+    The separator is the one that sets off a known heading, or else gives most rows one width.
+    Without any, a file that has no headings is split at its spaces.
+    """
     lines = list(read_lines(path))
-    separator = max(SEPARATORS, key=lambda one: _regularity(lines, one))
-    if not _regularity(lines, separator):
+
+    def has_heading(separator: str) -> bool:
+        top = (line.split(separator) for line in lines[:_SAMPLE_ROWS] if separator in line)
+        return any(is_heading and is_heading(c.strip().strip('"')) for own in top for c in own)
+
+    separator = max(SEPARATORS, key=lambda one: (has_heading(one), _regularity(lines, one)))
+    if not (is_heading or _regularity(lines, separator)):
         return [Row(n, line.split()) for n, line in enumerate(lines, 1) if line.strip()]
+    if is_heading and not has_heading(separator) and any(map(is_heading, lines[:_SAMPLE_ROWS])):
+        separator = "\t"  # there is one column, and a comma is just text
     try:
         return list(_rows(lines, separator, quoted=True))
     except csv.Error as error:

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from components.text.files import format_suffix, read_lines, visible_files
-from components.text.normaliser import fingerprint
+from components.text.normaliser import spelling_fingerprint
 from components.text.wikipedia import articles, is_dump
 from pipeline.contracts import Reader, Record
 from pipeline.errors import UserError
 
-_NOT_RAW_TEXT = (".conllu", ".conll", ".iob", ".iob2", ".json", ".jsonl", ".html", ".htm")
+_NOT_RAW_TEXT = (
+    *(".conllu", ".conll", ".iob", ".iob2", ".bio", ".tsv", ".csv"),
+    *(".json", ".jsonl", ".html", ".htm", ".tar", ".zip", ".vec"),
+)
 
 
 class TextReader(Reader):
@@ -36,7 +39,7 @@ class TextReader(Reader):
 def _of_lines(file: Path, prefix: str) -> Iterator[Record]:
     for number, line in enumerate(read_lines(file), 1):
         if text := line.strip():
-            yield Record(f"{prefix}{number}", fingerprint(text), {"text": text})
+            yield Record(f"{prefix}{number}", spelling_fingerprint(text.split()), {"text": text})
 
 
 def _of_dump(file: Path) -> Iterator[Record]:

@@ -9,7 +9,7 @@ grid:
     CBOW: {METHOD: cbow}
     SGNS: {METHOD: sgns}
     GloVe: {METHOD: glove}
-    random: {METHOD: random_vectors, chainer.vectors.window: null}
+    random: {METHOD: random_vectors}
     majority:
       data.train.corpus.fraction: 0
       chainer.vectors: null

@@ -50,6 +50,7 @@ def _wiring(config: Config) -> Iterator[str]:
         component = f"{step.part.name} ({step.kind})" if step.part else str(step.keys.config_path)
         labels = step.keys.in_y or step.keys.fit_on
         flow = f"{_names(step.keys.in_)} -> {_names(step.keys.out)}"
+        flow = flow if step.keys.in_ else "used by `ref`"
         rows.append(
             [step.id, component, flow + (f"; learns from {_names(labels)}" if labels else "")]
         )

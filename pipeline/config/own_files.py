@@ -28,9 +28,10 @@ def bring_files(tree: Tree, files: Mapping[str, Sequence[str]]) -> None:
                 for other in ("valid", "test"):
                     wanted = sort_options(files.get(other, ()))[0]
                     data[other] = {
-                        name: entry
+                        name: entry if name in wanted else entry | {Text("fraction", origin): 0}
                         for name, entry in before[other].items()
-                        if name in wanted or entry.get("fraction") == 0
+                        # One with another reader stays, turned off: steps may name its columns.
+                        if name in wanted or entry.get("class_name") != reader
                     }
             for path in bare:
                 name = Text(_stem(path), origin)

@@ -71,12 +71,13 @@ class ChainerSection:
 class StepKeys:
     """What every step takes beside its component's parameters."""
 
-    in_: Names
-    out: Names
+    in_: Names = ()
+    out: Names = ()
     id: StepId | None = None
     in_y: Names = ()
     fit_on: Names = ()
     sets: Names = ()
+    each: Names = ()
     ref: str | None = None
     config_path: str | None = None
 
@@ -111,4 +112,5 @@ class TrainSettings:
     seed: NonNegativeInt = 0
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     trackers: Names = ()
+    time_steps: Names = ()
     metrics: Sequence[dict[str, Any]] = ()

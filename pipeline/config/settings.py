@@ -117,6 +117,8 @@ class SettingsChecker:
         if value is not None and mentions(parameter.annotation, is_component):
             return self._nested(parameter.annotation, value, place)
         if parameter.is_pretrained and isinstance(value, dict):
+            if "ref" in value:
+                return self._ref(value, place)
             return self.component(value, place, ["derivation"])
         if not self._is_usable(parameter, value, place):
             return parameter.default
@@ -139,13 +141,16 @@ class SettingsChecker:
             self.problems.add(place, "give {class_name: ...} or {ref: STEP} for each component.")
             return None
         if "ref" in value:
-            self.refuse_unknown(value, ["ref"], place)
-            return Ref(str(value["ref"]))
+            return self._ref(value, place)
         part = self.component(value, place, [option.kind for option in classes])
         if part and is_component(part.factory) and not issubclass(part.factory, tuple(classes)):
             wanted = " or ".join(option.__name__ for option in classes)
             self.problems.add(place, f"'{part.name}' does not fit here. Name a {wanted}.")
         return part
+
+    def _ref(self, value: Tree, place: Place) -> Ref:
+        self.refuse_unknown(value, ["ref"], place)
+        return Ref(str(value["ref"]))
 
     def _is_usable(self, parameter: Parameter, value: Any, place: Place) -> bool:
         if value is None and parameter.default is REQUIRED:

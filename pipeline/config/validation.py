@@ -126,14 +126,14 @@ class Validator(SettingsChecker):
         if sum(bool(given.get(key)) for key in ("class_name", "ref", "config_path")) > 1:
             self.problems.add(place, "give just one of class_name, ref and config_path.")
         elif keys and keys.config_path:
-            self.refuse_unknown(given, ["id", "in", "out", "config_path"], place)
+            self.refuse_unknown(given, ["id", "in", "out", "each", "config_path"], place)
             try:
                 child = self._load_child(keys.config_path)
                 keys = replace(keys, config_path=str(child.path))
             except UserError as error:
                 self.problems.add(place / "config_path", str(error))
         elif keys and keys.ref:
-            self.refuse_unknown(given, ["id", "in", "out", "ref"], place)
+            self.refuse_unknown(given, ["id", "in", "out", "each", "ref"], place)
             if self._is_earlier(keys.ref, earlier, place / "ref"):
                 original = earlier[keys.ref]
                 part, child = original.part, original.child

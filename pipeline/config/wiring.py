@@ -123,3 +123,12 @@ def can_give(
 def _ahead(config: Config, before: Step | None) -> list[Step]:
     ids = [step.id for step in config.steps]
     return config.steps[: ids.index(before.id)] if before else config.steps
+
+
+def child_columns(step: Step) -> Sequence[str]:
+    """The child's columns that a step's `out` stands for: any by name, or else all its `out`."""
+    assert step.child is not None
+    child, names = step.child, step.keys.out
+    made = {name for inner in child.steps for name in inner.keys.out}
+    is_by_name = set(names) <= made and needs(child, names).sources <= set(child.inputs)
+    return names if is_by_name or set(names) <= set(child.outputs) else child.outputs

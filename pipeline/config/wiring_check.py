@@ -17,10 +17,14 @@ Found = Iterator[tuple[Place, str]]
 def check_wiring(config: Config, root: Place, complete: bool, problems: Problems) -> None:
     """Note all wiring problems. Sets are checked last: their problems follow from the others."""
     found = list(_unknown_columns(config, root, complete))
+    referred = {ref for step in config.steps if step.part for ref in step.part.refs()}
     for step in config.steps:
-        found += _step_ports(step)
+        found += _step_ports(step, is_referred_to=step.id in referred)
     for metric in config.metrics:
         found += _count(metric.part, "__call__", metric.keys.inputs, metric.place / "inputs")
+    ids = [step.id for step in config.steps]
+    for name in set(config.train.time_steps) - set(ids):
+        found.append((root / "train" / "time_steps", f"no step is '{name}'. {choices(name, ids)}"))
     models = [step for step in config.steps if step.kind == "model"]
     for step in models[1:]:
         found.append((step.place, "a config trains one model. Nest this one by `config_path`."))
@@ -54,20 +58,25 @@ def _unknown_columns(config: Config, root: Place, complete: bool) -> Found:
             yield root / "chainer" / "in_y", f"no reader gives '{column}'. {choices(column, read)}"
 
 
-def _step_ports(step: Step) -> Found:
+def _step_ports(step: Step, is_referred_to: bool) -> Found:
     keys, place = step.keys, step.place
-    if not keys.in_ or not keys.out or len(set(keys.out)) < len(keys.out):
+    has_columns = bool(keys.in_ or keys.out) or not is_referred_to or step.kind == "model"
+    if has_columns and not (keys.in_ and 0 < len(keys.out) == len(set(keys.out))):
         yield place, "a step needs at least one `in` and one `out`, and each `out` just once."
-    if step.child:
-        child = Ports((), True, tuple(step.child.outputs), len(step.child.outputs))
+    if not set(keys.each) <= set(keys.in_) or (keys.each and step.kind != "transform"):
+        yield place / "each", "name some of the step's `in`, on a step that learns nothing here."
+    if step.child and has_columns:
+        given = wiring.child_columns(step)
+        child = Ports((), True, tuple(given), len(given))
         if len(keys.in_) != len(step.child.inputs):
             yield place / "in", f"its config takes [{', '.join(step.child.inputs)}]. Give those."
         yield from _outputs(step, child)
     if step.part is None:
         return
-    yield from _count(step.part, call_method(step.part.factory), keys.in_, place / "in")
-    if signature := ports(step.part.factory):
-        yield from _outputs(step, signature)
+    if has_columns:
+        yield from _count(step.part, call_method(step.part.factory), keys.in_, place / "in")
+        if signature := ports(step.part.factory):
+            yield from _outputs(step, signature)
     if step.kind == "estimator":
         yield from _count(step.part, "fit", keys.fit_on, place / "fit_on")
         for method in ("save", "load"):  # or it would be scored as if never fitted

@@ -68,6 +68,12 @@ class Estimator(Transform):
 
     kind = "estimator"
 
+    def reuse(self, folder: Path) -> None:
+        """Called ahead of `fit` with what it saved in the run that this one replaces.
+
+        Its settings were the same, but not its data. It may take over what still holds.
+        """
+
 
 class Derivation(Component):
     """Makes a pretrained model out of another. A config may give one for any `Pretrained`."""

@@ -52,7 +52,40 @@ class Network(Component, nn.Module):
         return {name: value for name, value in weights(self).items() if not name.startswith(apart)}
 
 
-class Model(Network):
+class NeuralTransform(Network):
+    """A Transform that runs a network, on the run's device. Define `__call__`.
+
+    It learns nothing here. Compute within `with self.inference():`.
+    """
+
+    max_tokens = CPU_TOKENS
+    """The token budget of one forward pass. Set by the engine."""
+
+    autocast: Callable[[], AbstractContextManager[Any]] = nullcontext
+    """Enters the run's precision. Set by the engine."""
+
+    def batches(self, items: Sequence[T], size: Callable[[T], int]) -> Iterator[list[T]]:
+        """`items` in order, within the token budget, under a progress bar."""
+        with NeuralTransform.progress(self, len(items), "sequences") as advance:
+            for batch in within_budget(items, size, self.max_tokens):
+                yield batch
+                advance(len(batch))
+
+    @contextmanager
+    def progress(self, total: int, unit: str) -> Iterator[Callable[[int], Any]]:
+        """For a loop of its own: a function that advances a progress bar."""
+        with progress_bar("predicting", total, unit) as bar:
+            yield bar.update
+
+    @contextmanager
+    def inference(self) -> Iterator[None]:
+        """No dropout, no gradients, the run's precision. A Model's `predict` runs in it."""
+        self.eval()
+        with torch.no_grad(), self.autocast():
+            yield
+
+
+class Model(NeuralTransform):
     """A Transform with a loss. Beside `forward`, define:
 
     - `instances(self, *inputs, *targets, rng)`: any number of training instances for one example;
@@ -70,12 +103,6 @@ class Model(Network):
     pretrained = False
     """Whether it can predict as constructed, with no weight left random."""
 
-    max_tokens = CPU_TOKENS
-    """The token budget of one forward pass. Set by the engine."""
-
-    autocast: Callable[[], AbstractContextManager[Any]] = nullcontext
-    """Enters the run's precision. Set by the engine."""
-
     def forward(self, batch: Sequence[Any]) -> Loss:
         """The loss of a batch of instances."""
         raise NotImplementedError
@@ -83,26 +110,6 @@ class Model(Network):
     def size(self, instance: Any) -> int:
         """The tokens that `instance` counts against the budget."""
         return 1
-
-    def batches(self, items: Sequence[T], size: Callable[[T], int]) -> Iterator[list[T]]:
-        """For `predict`: `items` in order, within the token budget, under a progress bar."""
-        with Model.progress(self, len(items), "sequences") as advance:
-            for batch in within_budget(items, size, self.max_tokens):
-                yield batch
-                advance(len(batch))
-
-    @contextmanager
-    def progress(self, total: int, unit: str) -> Iterator[Callable[[int], Any]]:
-        """For a `predict` that loops in its own way: a function that advances a progress bar."""
-        with progress_bar("predicting", total, unit) as bar:
-            yield bar.update
-
-    @contextmanager
-    def inference(self) -> Iterator[None]:
-        """No dropout, no gradients, the run's precision. `predict` is called within it."""
-        self.eval()
-        with torch.no_grad(), self.autocast():
-            yield
 
 
 class Featurizer(Network):

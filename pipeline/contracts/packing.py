@@ -62,6 +62,14 @@ class Packing:
         sums = values.new_zeros((len(self.lengths), *values.shape[1:]))
         return sums.index_add_(0, self._owners, values)
 
+    def mean(self, values: Tensor) -> Tensor:
+        """[tokens, size] -> [sequences, size]."""
+        return self.sum(values) / self.tensor(self.lengths)[:, None]
+
+    def first(self, values: Tensor) -> Tensor:
+        """[tokens, ...] -> [sequences, ...], by each sequence's first token."""
+        return values.index_select(0, self.tensor(np.cumsum([0, *self.lengths[:-1]])))
+
     @cached_property
     def _owners(self) -> Tensor:
         return self.tensor(np.repeat(np.arange(len(self.lengths)), self.lengths))

@@ -121,19 +121,11 @@ def pivot(study: Study, found: Sequence[Observation], trials: Sequence[Finished]
     placed = [*layout.rows, *layout.columns]
     row_keys = [*layout.rows, *(key for key in study.keys if key not in placed)]
     column_keys = [*layout.columns, *(["set"] if "set" not in placed else []), "metric"]
-    points = [point.values for point in study.points]
-    for key in set(column_keys) & set(study.keys):
-        # A trial that was not swept over a key holds for each of its values.
-        swept = list({label(own[key]): own[key] for own in points if key in own}.values())
-        points = [one for own in points for one in _spread(own, key, swept)]
-        found = [
-            seen._replace(values=v) for seen in found for v in _spread(seen.values, key, swept)
-        ]
     cells = gather(found, row_keys + column_keys)
     rows = _in_order(study, found, row_keys)
     columns = _in_order(study, found, column_keys)
     trial_keys = [key for key in row_keys + column_keys if key not in ("set", "metric")]
-    planned = Counter(labels(values, trial_keys) for values in points)
+    planned = Counter(labels(point.values, trial_keys) for point in study.points)
     best = _best(cells, len(row_keys))
 
     def text(place: Labels) -> str:
@@ -166,10 +158,6 @@ def pivot(study: Study, found: Sequence[Observation], trials: Sequence[Finished]
             " Some cells of one column were scored on different examples: don't compare those."
         )
     return Table(header, body, len(row_keys), caption)
-
-
-def _spread(values: Mapping[str, Any], key: str, swept: Sequence[Any]) -> list[Any]:
-    return [values] if key in values or not swept else [{**values, key: one} for one in swept]
 
 
 def _in_order(study: Study, found: Sequence[Observation], keys: Sequence[str]) -> list[Labels]:

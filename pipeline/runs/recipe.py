@@ -19,7 +19,7 @@ Allowance = Callable[[str, Any, Any], bool]
 """(key, old value, new value) -> whether that change is harmless."""
 Checksum = Callable[[str], str | None]
 
-_NOT_IN_RECIPE = ("checkpoint_every", "max_tokens", "metrics", "trackers")
+_NOT_IN_RECIPE = ("checkpoint_every", "max_tokens", "metrics", "time_steps", "trackers")
 _CONTENT = ".sha256"
 
 
@@ -55,7 +55,10 @@ def scoring_recipe(config: Config, checksum: Checksum | None = None) -> Recipe:
     checksum = checksum or checksums()
     sections = {
         "data": _data_recipe(config, ("test",), checksum),
-        "train": {"metrics": dict(enumerate(_metrics_recipe(config, checksum)))},
+        "train": {
+            "metrics": dict(enumerate(_metrics_recipe(config, checksum))),
+            "time_steps": list(config.train.time_steps) or None,
+        },
     }
     return dict(_flatten(sections, ""))
 
@@ -104,6 +107,22 @@ def changes(old: Recipe, new: Recipe, allowed: Allowance | None = None) -> list[
 def is_in_recipe(step: Step, run: Run) -> bool:
     """Whether training in `run` uses `step`."""
     return f"chainer.{step.id}.id" in run.manifest["recipe"]
+
+
+def has_same_settings(step: Step, first: Run, second: Run) -> bool:
+    """Whether two runs built `step` alike, whatever they fitted it on."""
+    old, new = (
+        {k: v for k, v in run.manifest["chain"].items() if k.startswith(f"chainer.{step.id}.")}
+        for run in (first, second)
+    )
+    return not changes(old, new)
+
+
+def has_changed_files(step: Step, run: Run) -> bool:
+    """Whether a file that the step names has other contents than when `run` saved the step."""
+    then = run.manifest["chain"]
+    now = _contents(step.part, _checksum).items()
+    return any(own and own != then.get(f"chainer.{step.id}.{key}", own) for key, own in now)
 
 
 def is_longer_training(key: str, before: Any, after: Any) -> bool:

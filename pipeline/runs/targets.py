@@ -21,7 +21,7 @@ def open_target(target: Target, overrides: Overrides) -> tuple[Config, Run | Non
 
 def default_run(config: Config) -> Run:
     """A run's own folder, or `runs/<config name>`."""
-    return Run(config.path if _is_of_run(config) and config.path else RUNS / config.name)
+    return Run(config.path if is_of_run(config) and config.path else RUNS / config.name)
 
 
 def trained_run(config: Config, overridden: bool = False) -> Run | None:
@@ -35,7 +35,7 @@ def trained_run(config: Config, overridden: bool = False) -> Run | None:
             f"Run `python -m pipeline train {config.path}` first, or name a run folder."
         )
     run.require_finished()
-    if not _is_of_run(config):
+    if not is_of_run(config):
         changes = differences(config, run)
     elif overridden:
         changes = differences(config, run, is_harmless_to_a_run)
@@ -64,10 +64,11 @@ def is_trained_child(child: Config) -> bool:
     if not default_run(child).is_finished():
         return False
     trained_run(child)
-    if not _is_of_run(child):
+    if not is_of_run(child):
         require_same_steps(child, default_run(child))
     return True
 
 
-def _is_of_run(config: Config) -> bool:
+def is_of_run(config: Config) -> bool:
+    """Whether it was opened by its run's folder, and so stands for that run as it was saved."""
     return bool(config.path and config.path.is_dir())

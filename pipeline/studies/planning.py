@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from pipeline.config import wiring
 from pipeline.config.signatures import is_component, parameters
-from pipeline.config.specs import Config, Part
+from pipeline.config.specs import Config, Part, Ref
 from pipeline.config.variables import escaped
 from pipeline.errors import UserError
 from pipeline.runs.files import write_json
@@ -130,6 +130,10 @@ def _saved_bytes(value: Any, known: dict[str, int]) -> int:
     if not (isinstance(value, Part) and is_component(value.factory)):
         return 0
     settings = _with_original_models(value)
+    if any(
+        p.is_pretrained and type(settings[k]) is Ref for k, p in parameters(value.factory).items()
+    ):
+        return 0  # a part of a child, which may not be trained yet
     key = repr((value.name, settings))
     if key not in known:
         known[key] = _saved_bytes(settings, known)

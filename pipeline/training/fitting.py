@@ -12,7 +12,7 @@ from pipeline.errors import UserError
 from pipeline.runs.files import atomic, copy_folder
 from pipeline.runs.folder import Run
 from pipeline.runs.journal import Journal
-from pipeline.runs.recipe import is_in_recipe
+from pipeline.runs.recipe import has_same_settings, is_in_recipe
 from pipeline.scoring import Scores, score
 from pipeline.training.batches import Examples
 from pipeline.training.checkpoints import Progress
@@ -23,17 +23,18 @@ log = logging.getLogger(__name__)
 
 
 class Fitter:
-    """Fills `work` with the chain's trained steps. `origin` is a finished run that it continues."""
+    """Fills `work` with the chain's trained steps. `run` may hold a finished model meanwhile."""
 
     def __init__(
-        self, chain: Chain, sets: list[DataSet], work: Run, origin: Run | None, journal: Journal
+        self, chain: Chain, sets: list[DataSet], work: Run, run: Run, journal: Journal
     ) -> None:
         self._chain, self._config, self._hardware = chain, chain.config, chain.hardware
-        self._work, self._origin, self._journal = work, origin, journal
+        self._work, self._run, self._journal = work, run, journal
+        self._origin = run if "continues" in work.manifest else None
         self._sets = {data.spec.label: data for data in sets if data.spec.split != "test"}
         self._flows = {label: Flow(chain, data.columns()) for label, data in self._sets.items()}
         self._facts: dict[str, Any] = {}
-        self._provenance = (origin or work).manifest.get("models", {})
+        self._provenance = (self._origin or work).manifest.get("models", {})
 
     def fit(self) -> dict[str, Any]:
         """Train and save every step. Returns what the manifest should add."""
@@ -80,6 +81,10 @@ class Fitter:
         def fit() -> None:
             estimator = self._chain.build(step).component
             with blaming(step):
+                earlier = self._run.step_folder(step.id)
+                is_there = self._run != self._work and earlier.is_dir()
+                if is_there and has_same_settings(step, self._run, self._work):
+                    estimator.reuse(earlier)
                 estimator.fit(*columns)
             self._work.update_manifest(fitted=step.id)
 

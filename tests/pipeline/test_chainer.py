@@ -168,3 +168,19 @@ def test_a_child_is_trained_once_frozen_and_copied(project, cli):
 def test_bad_calls(project, arguments, message):
     with pytest.raises(UserError, match=message):
         train_model(project)(*arguments)
+
+
+def test_each_runs_a_step_on_the_items_of_lists(project):
+    step = {"class_name": "toy_split", "in": ["texts"], "each": ["texts"], "out": ["words"]}
+    chainer = {"in": ["texts"], "pipe": [step], "out": ["words"]}
+    Path("each.json").write_text(json.dumps({"imports": ["toy_parts.py"], "chainer": chainer}))
+    model = build_model("each.json")
+    assert model([["a b", "c"], [], ["d"]]) == [[["a", "b"], ["c"]], [], [["d"]]]
+    with pytest.raises(UserError, match="must hold a list"):
+        model(["a b"])
+
+
+def test_a_parent_can_take_a_childs_inner_column(project):
+    toy.parent()
+    settings = {"chainer.inner.out": ["words", "predicted"], "chainer.out": ["words", "predicted"]}
+    assert train_model("parent.json", settings)(["Good FINE"]) == ([["good", "fine"]], [1])

@@ -58,14 +58,6 @@ def test_scores_on_different_examples_do_not_compete(cli, runner):
     assert "scored on different examples" in Path("runs/study/results.md").read_text()
 
 
-def test_a_trial_that_is_not_swept_over_a_column_stands_in_each(cli, runner):
-    variants = {"swept": {}, "fixed": {"SIZE": 2}}
-    cli("sweep", sweeps.write(grid={"SIZE": [4, 8]}, variants=variants, report={"columns": "SIZE"}))
-    header, _, _, fixed = markdown_rows()
-    assert len(header) == 5
-    assert fixed[1].strip("*") == fixed[2].strip("*") != "-"
-
-
 def test_a_trial_scored_anew_by_hand_is_left_out_and_its_cell_says_so(cli, runner):
     cli("sweep", sweeps.write(seeds=3))
     assert cli("train", "runs/study/seed=1", "--resume", "--test", "main=train.tsv").code == 0

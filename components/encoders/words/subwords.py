@@ -65,18 +65,17 @@ class TransformerWords(WordFeaturizer):
             rows = packing.tensor(np.flatnonzero(np.concatenate(is_core)))
             parts.append(values.index_select(0, rows).float())
         by_word = Packing([len(ids) for own in words for ids in own], parts[0].device)
-        return by_word.sum(torch.cat(parts)) / by_word.tensor(by_word.lengths)[:, None]
+        return by_word.mean(torch.cat(parts))
 
     def _windows(self, ids: Ints) -> Iterator[tuple[Encoding, np.ndarray]]:
         """Model inputs, each with which tokens it answers for. The others are context."""
-        before, after = self._layout.before, self._layout.after
-        room = self.encoder.max_length - len(before) - len(after)
+        room = self.encoder.max_length - self._layout.single_count
         margin = room // 8 if len(ids) > room else 0
         for start in range(0, len(ids), room - 2 * margin):
             first, end = max(0, start - margin), min(len(ids), start + room - 2 * margin)
-            window = np.concatenate([before, ids[first : end + margin], after])
-            places = np.arange(len(window)) + first - len(before)
-            yield Encoding(window, np.zeros_like(window)), (start <= places) & (places < end)
+            window = self._layout.single(ids[first : end + margin])
+            places = np.arange(len(window.ids)) + first - len(self._layout.before)
+            yield window, (start <= places) & (places < end)
 
     def _tokenize(self, word: str) -> Ints:
         # Some tokenizers tell a word's start by its space, and some drop an invisible word.

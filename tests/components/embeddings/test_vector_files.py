@@ -69,8 +69,10 @@ def test_what_is_refused(name, content, cause):
         VectorFile(write(name, content)).row("a")
 
 
-def test_a_run_outlives_the_file():
+def test_a_run_outlives_the_file_and_its_config_follows_it():
     train_model("vectors_from_file", {"VECTORS": str(write("mine/a.txt", ROWS))})
+    changed = {"VECTORS": str(write("mine/a.txt", "a 1 0\nb 1 1\n"))}
+    assert build_model("vectors_from_file", changed)(["a"])[0] == [["b"]]
     shutil.rmtree("mine")
     neighbours, _ = build_model("runs/vectors_from_file")(["route 66"])
     assert len(neighbours[0]) == 4

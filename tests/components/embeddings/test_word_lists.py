@@ -43,6 +43,7 @@ def test_a_word_is_paired_once_and_related_by_any_category(content):
     [
         "# a comment\ncat\tdog\t7.5\ninfinity\tice cream\t1\n",
         "Word 1;Word 2;Human (mean)\ncat;dog;7,5\ninfinity;ice cream;1\n",
+        "A,POS,B,Rater 1,Mean\ncat,n,dog,2,7.5\ninfinity,n,ice cream,3,1\n",
         ",word1,word2,POS,score,sd\n0,cat,dog,N,7.5,2\n1,infinity,ice cream,N,1,3\n",
     ],
 )
@@ -56,6 +57,8 @@ def test_ratings(content):
         ("cat\tanimal\ndog\tanimal\nsaw\ttool\n", "3 categories and 2 words"),
         ("a\tb\na\tc\nd\n", "line 3: expected 2 cells"),
         ("w1,w2,score\na,b,n/a\nc,d,1\n", "line 2: expected 3 cells with a rating"),
+        ("a\tb\t1\t2\nc\td\t3\t4\n", "can't tell which of its columns"),
+        ("category,word,count\na,b,1\n", "can't tell which of its columns"),
         ("a\tb\t1\nc\td\thigh\n", "line 2: expected 3 cells with a rating"),
     ],
 )

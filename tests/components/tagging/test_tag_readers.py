@@ -71,6 +71,7 @@ def test_a_broken_treebank_is_refused(content, cause):
 def test_a_folder_is_pooled_and_repeated_sentences_are_one_group():
     write("ud/train.conllu", "1\tКöр\t_\tNOUN\t_\t_\t0\troot\t_\t_\n")
     write("ud/test.conllu", "1\tкӧр\t_\tNOUN\t_\t_\t0\troot\t_\t_\n")
+    write("ud/not-to-release/draft.conllu", TREEBANK)
     write("ud/LICENSE.txt", "Not a treebank.")
     first, second = ConlluReader().read(Path("ud"))
     assert first.group == second.group
@@ -82,7 +83,10 @@ def test_a_folder_is_pooled_and_repeated_sentences_are_one_group():
     [
         ENTITIES,
         "\ufeff" + ENTITIES.replace("\t", "  ").replace("\n", "\r\n"),
-        "My corpus\nWord\tTag\n" + ENTITIES.replace("\n\n", "\n\t\n\n").replace("-PER", "-per"),
+        "My corpus\nWord\tTag\n" + ENTITIES.replace("\n\n", "\n\t\n\n").replace("B-PER", "b-PER"),
+        ENTITIES.replace("\n", "\t\n"),
+        "s1 1 Anna B-PER\ns1 2 # O\ns1 3 New B-LOC\ns1 4 York I-LOC\n\ns2 1 1 O\n",
+        "Anna B-PER NN\n# O SYM\nNew B-LOC NN\nYork I-LOC NN\n\n# a comment\n1 O CD\n",
         "-DOCSTART- -X- -X- O\n\n" + ENTITIES.replace("\t", " NN I-NP "),
         "# text = Plan B\n1\tAnna\tB-PER\t-\n2\t#\tO\t-\n3\tNew\tB-LOC\t-\n4\tYork\tI-LOC\t-\n\n"
         "# newdoc\n\n# text = O\n1\t1\tO\t-\n",

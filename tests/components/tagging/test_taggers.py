@@ -158,7 +158,7 @@ def test_the_published_tables_have_their_sizes():
     for name in ("bxr", "myv", "kpv"):
         write(f"lists/{name}.tsv", language.categories())
     vectors = load_sweep("vectors_table", Overrides({"LISTS": "lists"}))
-    assert len(vectors.trials) == 3 * 3 * (1 + 4 * 3) + 3 * 3
+    assert len(vectors.trials) == 3 * 3 * (1 + 4 * 3 + 3)
     assert len(load_sweep("pos_table", Overrides()).trials) == 10 * (len(vectors.trials) + 3)
 
 

@@ -1,0 +1,100 @@
+"""A sequence's vectors -> its label."""
+
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from components.classification.outcomes import ByLabel, by_label, require_two
+from components.encoders.dropout import Dropout, Rate
+from components.encoders.inventory import Inventoried
+from pipeline.contracts.neural import Head, Loss
+from pipeline.contracts.packing import Vectors
+from pipeline.errors import UserError
+
+
+class Taught(NamedTuple):
+    """A target that comes with a teacher's logits."""
+
+    label: str
+    teacher: ByLabel
+
+
+class ClassHead(Head, Inventoried):
+    """Pools a sequence into one vector, and scores each label by a linear layer.
+
+    With a teacher, the loss is `a * cross_entropy(label) + (1 - a) * mse(logits, teacher's)`.
+
+    Args:
+        pooling: The mean of the tokens' vectors, the first one, or a mean with learned weights.
+        dropout: On the pooled vector.
+        label_weight: `a` above.
+    """
+
+    def __init__(
+        self,
+        pooling: Literal["mean", "first", "attention"] = "mean",
+        dropout: Rate = 0.1,
+        label_weight: Annotated[float, Field(ge=0, le=1)] = 0.5,
+    ) -> None:
+        super().__init__()
+        self._pooling, self.dropout, self._label_weight = pooling, Dropout(dropout), label_weight
+
+    def build(self, size: int) -> None:
+        """The attention's layers. The last one has to wait for the labels."""
+        self._size = size
+        if self._pooling == "attention":
+            self.attention = nn.Sequential(
+                nn.Linear(size, 128), nn.Tanh(), nn.Linear(128, 1, False)
+            )
+
+    def survey(self, targets: Iterable[str | None]) -> None:
+        """Collect the labels."""
+        labels = {label for label in targets if label is not None}
+        require_two(sorted(labels))
+        self.take_stock(labels)
+
+    def make_layers(self) -> None:
+        """The last layer."""
+        self.projection = nn.Linear(self._size, len(self.inventory))
+
+    def loss(self, vectors: Vectors, targets: Sequence[str | Taught]) -> Loss:
+        """Summed over the sequences."""
+        logits, tensor = self._logits(vectors), vectors.packing.tensor
+        labels = [own.label if isinstance(own, Taught) else own for own in targets]
+        gold = tensor([self.numbers[label] for label in labels])
+        losses = nn.functional.cross_entropy(logits, gold, reduction="none")
+        if taught := {row: own for row, own in enumerate(targets) if isinstance(own, Taught)}:
+            rows, share = tensor(list(taught)), self._label_weight
+            teacher = tensor(np.array([self._ordered(t.teacher) for t in taught.values()], "f4"))
+            errors = (logits[rows] - teacher).square().mean(1)
+            losses = losses.index_copy(0, rows, share * losses[rows] + (1 - share) * errors)
+        return Loss(losses.sum(), len(targets))
+
+    def predict(self, vectors: Vectors) -> list[ByLabel]:
+        """Each label's logit."""
+        logits = self._logits(vectors).cpu().numpy()
+        if not np.isfinite(logits).all():
+            raise UserError(
+                "the scores are NaN or infinite. Use the run with train.precision=fp32."
+            )
+        return by_label(self.inventory, logits)
+
+    def _logits(self, vectors: Vectors) -> Tensor:
+        values, packing = vectors.values.float(), vectors.packing
+        with torch.autocast(values.device.type, enabled=False):
+            if self._pooling == "attention":
+                weights = packing.pad(self.attention(values), -torch.inf).softmax(1)
+                pooled = packing.sum(values * packing.unpad(weights))
+            else:
+                pooled = packing.mean(values) if self._pooling == "mean" else packing.first(values)
+            logits: Tensor = self.projection(self.dropout(pooled))
+        return logits
+
+    def _ordered(self, teacher: ByLabel) -> list[float]:
+        if unknown := self.numbers.keys() - teacher.keys():
+            raise UserError(f"the teacher has no label '{min(unknown)}'. Train both on one task.")
+        return [teacher[label] for label in self.inventory]

@@ -1,0 +1,78 @@
+"""The reader for the documents to search."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from components.text.files import format_suffix, read_text, visible_files
+from components.text.json_files import json_values
+from components.text.wikipedia import articles, is_dump
+from pipeline.contracts import Reader, Record
+from pipeline.errors import UserError
+
+log = logging.getLogger(__name__)
+
+_PLAIN = (".txt", ".text", ".md", ".markdown", ".rst")
+_JSON = (".json", ".jsonl", ".ndjson")
+_TEXT_KEYS = ("text", "context", "contents", "content", "body")
+_NAME_KEYS = ("document", "title", "name", "url", "id")
+_KINDS = "text or Markdown files, JSON Lines with `text`, SQuAD files, or a Wikipedia dump"
+
+Document = tuple[str, str]
+"""A name and a text."""
+
+
+class DocumentReader(Reader):
+    """Text and Markdown files, JSON Lines, SQuAD files and Wikipedia dumps; or a folder of them.
+
+    A text file is one document, named by its path. So is a row of JSON, with its `text` and its
+    `title` or `id`; a paragraph of SQuAD; and an article. Other files in a folder are counted and
+    left out.
+    """
+
+    columns = ("document", "text")
+
+    def read(self, path: Path) -> Iterator[Record]:
+        """One record for each document that is not empty."""
+        files = visible_files(path)
+        known = [file for file in files if format_suffix(file) in _PLAIN + _JSON or is_dump(file)]
+        if not known:
+            raise UserError(f"{path} holds no document that can be read. Give {_KINDS}.")
+        if others := Counter(format_suffix(f) or "no suffix" for f in set(files) - set(known)):
+            listed = ", ".join(f"{kind} ({count})" for kind, count in sorted(others.items()))
+            log.warning("%s: these files are not indexed: %s. Save them as text.", path, listed)
+        for file in known:
+            name = file.relative_to(path).as_posix() if path.is_dir() else file.name
+            for document, text in _documents(file, name):
+                if text.strip():
+                    yield Record(document, document, {"document": document, "text": text})
+
+
+def _documents(file: Path, name: str) -> Iterator[Document]:
+    if is_dump(file):
+        yield from ((title, "\n\n".join(paragraphs)) for title, paragraphs in articles(file))
+    elif format_suffix(file) in _JSON:
+        seen = set()  # question files repeat their paragraphs
+        for line, value in json_values(file):
+            for document, text in _of_json(value, f"{name}:{line}", f"{file}, line {line}"):
+                if text not in seen:
+                    seen.add(text)
+                    yield document, text
+    else:
+        yield name, read_text(file)
+
+
+def _of_json(value: Any, name: str, place: str) -> Iterator[Document]:
+    row = {key.strip().lower(): item for key, item in value.items()} if type(value) is dict else {}
+    name = next((str(row[key]) for key in _NAME_KEYS if row.get(key) not in (None, "")), name)
+    text = next((row[key] for key in _TEXT_KEYS if isinstance(row.get(key), str)), None)
+    inner = row.get("data", row.get("paragraphs")) if row else value
+    if text is not None:
+        yield name, text
+    elif isinstance(inner, list):
+        for number, item in enumerate(inner, 1):
+            yield from _of_json(item, f"{name} #{number}", place)
+    else:
+        raise UserError(f"{place}: this has no `text`. Remove the file, or give {_KINDS}.")

@@ -1,0 +1,80 @@
+"""How well a ranker finds each question's own paragraph, from 0 to 100.
+
+A passage is right if it is that paragraph; or, where the two are cut differently, if one lies
+within the other and the passage has an answer.
+"""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from pydantic import PositiveInt
+
+from components.retrieval.passages import Passage
+from components.retrieval.ranking import Hits
+from components.text.label_metrics import f1_score
+from pipeline.contracts import Metric, Score
+from pipeline.errors import UserError
+
+Golds = list[Sequence[Any]]
+"""For each question, answers that have a `text`."""
+
+
+class RecallAtK(Metric):
+    """The share of questions with a right passage among the first k.
+
+    Args:
+        k: At most the ranker's window.
+    """
+
+    def __init__(self, k: PositiveInt) -> None:
+        self._k = k
+
+    def __call__(
+        self, context: list[str], answers: Golds, passages: list[list[Passage]], hits: list[Hits]
+    ) -> Score:
+        if 0 < (kept := max(map(len, passages))) < min(self._k, hits[0].total):
+            raise UserError(f"Recall at {self._k} was asked of {kept} hits. Raise their `window`.")
+        items = [100.0 * any(own[: self._k]) for own in _judged(context, answers, passages)]
+        return Score(fmean(items), items=items)
+
+
+class MeanReciprocalRank(Metric):
+    """The mean of 100 over the first right passage's rank; 0 if the window has none."""
+
+    def __call__(self, context: list[str], answers: Golds, passages: list[list[Passage]]) -> Score:
+        judged = _judged(context, answers, passages)
+        items = [100 / (own.index(True) + 1) if True in own else 0.0 for own in judged]
+        return Score(fmean(items), items=items)
+
+
+class RankingF1(Metric):
+    """F1 of the passages that are within the window and have a probability of 0.5 or more."""
+
+    def __call__(
+        self, context: list[str], answers: Golds, passages: list[list[Passage]], hits: list[Hits]
+    ) -> Score | None:
+        items = []
+        for own, (_, scores, _) in zip(_judged(context, answers, passages), hits, strict=True):
+            taken = [is_right for is_right, p in zip(own, scores, strict=True) if p >= 0.5]
+            items.append((any(taken), 1, any(taken) + taken.count(False)))
+        return f1_score(np.array(items, float))
+
+
+def _judged(contexts: list[str], golds: Golds, passages: list[list[Passage]]) -> list[list[bool]]:
+    return [
+        [_is_right(_bare(passage.text), _bare(context), answers) for passage in own]
+        for context, answers, own in zip(contexts, golds, passages, strict=True)
+    ]
+
+
+def _is_right(passage: str, context: str, answers: Sequence[Any]) -> bool:
+    if context in passage:
+        return True
+    texts = [_bare(answer.text).strip(".,") for answer in answers]
+    return passage in context and (not texts or any(text in passage for text in texts))
+
+
+def _bare(text: str) -> str:
+    return "".join(text.casefold().split())

@@ -1,0 +1,7 @@
+# The published cascade's reader: M-BERT on SQuAD 2.0 and SberQuAD.
+extends: squad2_mbert.yaml
+data:
+  train:
+    ru: {class_name: squad_reader, source: "sberquad:train", language: ru}
+  test:
+    ru: {class_name: squad_reader, source: "sberquad:dev", language: ru}
