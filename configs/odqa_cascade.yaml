@@ -10,7 +10,7 @@ data:
     documents_uk: {class_name: document_reader, source: "ukrainian:dev"}
     documents_en: {class_name: document_reader, source: "squad:dev"}
     pairs_en: {class_name: qa_pairs_reader, source: "squad:train"}
-    pairs_ru: {class_name: qa_pairs_reader, source: "sberquad:train"}
+    pairs_ru: {class_name: qa_pairs_reader, source: "sberquad:train", without: "sberquad:dev"}
   holdout: 0
   test:
     ru: {class_name: squad_reader, source: "sberquad:dev", language: ru, limit: 500}

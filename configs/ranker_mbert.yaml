@@ -4,7 +4,7 @@ variables:
 data:
   train:
     en: {class_name: qa_pairs_reader, source: "squad:train"}
-    ru: {class_name: qa_pairs_reader, source: "sberquad:train"}
+    ru: {class_name: qa_pairs_reader, source: "sberquad:train", without: "sberquad:dev"}
   holdout: 0.005
   test:
     en: {class_name: qa_pairs_reader, source: "squad:dev", limit: 1500}

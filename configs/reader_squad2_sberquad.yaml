@@ -2,6 +2,6 @@
 extends: squad2_mbert.yaml
 data:
   train:
-    ru: {class_name: squad_reader, source: "sberquad:train", language: ru}
+    ru: {class_name: squad_reader, source: "sberquad:train", without: "sberquad:dev", language: ru}
   test:
     ru: {class_name: squad_reader, source: "sberquad:dev", language: ru}

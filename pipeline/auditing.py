@@ -54,19 +54,24 @@ def leaks(sets: Sequence[DataSet]) -> Iterator[str]:
 
 
 def inherited_leaks(config: Config, sets: Sequence[DataSet]) -> Iterator[str]:
-    """Test files that a child learned from, or an earlier run that is the encoder."""
+    """Test data that a child learned from, or an earlier run that is the encoder."""
     named = (Path(name) for name in named_sources(config))
     runs = [*map(default_run, config.descendants()), *map(Run, filter(Path.is_absolute, named))]
     for run in dict.fromkeys(runs):
         entries = run.manifest.get("data", {}).items()
         learned = {entry["sha256"] for label, entry in entries if label.startswith("train.")}
-        for data in sets:
-            if data.spec.split == "test" and data.sha256 in learned:
+        for data in (data for data in sets if data.spec.split == "test"):
+            if data.sha256 in learned:
                 yield f"{run.folder} was trained on the file of {data.spec.label}. {_TOO_HIGH}"
+            elif count := run.count_trained_on([record.group for record in data.records]):
+                yield (
+                    f"{run.folder} was trained on the context or document of {count:,} examples "
+                    f"of {data.spec.label}. {_TOO_HIGH}"
+                )
 
 
 def _overlaps(data: DataSet, other: DataSet) -> Iterator[str]:
-    groups = other.groups()
+    groups = other.shown_groups()
     ids = {record.id for record in other.records if len(record.id) >= DISTINCTIVE_ID_LENGTH}
     apart = [record for record in data.records if record.group not in groups]
     counts = {

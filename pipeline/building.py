@@ -16,9 +16,20 @@ from pipeline.config.specs import Part, Ref
 from pipeline.contracts import Component
 from pipeline.deriving import Derived, derive
 from pipeline.errors import UserError
+from pipeline.runs.folder import Run
 
 Lookup = Callable[[str], Any]
 """Step id -> its component."""
+
+
+class Nested:
+    """A `config_path` child, as a parameter that refers to its step sees it."""
+
+    run: Run | None
+
+    def model(self) -> Any:
+        """The last of its components that learned anything."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -75,7 +86,8 @@ def construct(part: Part, lookup: Lookup | None = None, saved: Path | None = Non
             nested[name].component.saved_apart = True
             return nested[name].component
         if isinstance(value, Ref) and lookup:
-            return lookup(value.step)
+            found = lookup(value.step)
+            return found.model() if isinstance(found, Nested) else found
         if isinstance(value, Path) and download.is_reference(value.as_posix()):
             return _catalogue_file(value, may_fetch=saved is None)
         if type(value) is list:
@@ -103,7 +115,7 @@ def construct(part: Part, lookup: Lookup | None = None, saved: Path | None = Non
 
 
 def _run_folder(child: Any, ref: Ref) -> str:
-    if not getattr(child, "run", None):
+    if not (isinstance(child, Nested) and child.run):
         raise UserError(f"'{ref.step}' is no run to take a model from. Name a `config_path` step.")
     return str(child.run.folder.resolve())
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from pipeline.building import Built, construct
+from pipeline.building import Built, Nested, construct
 from pipeline.config import wiring
 from pipeline.config.signatures import Ports, parameters
 from pipeline.config.specs import Config, Step, dump_step
@@ -25,7 +25,7 @@ from pipeline.runs.recipe import has_changed_files
 from pipeline.runs.targets import is_of_run, trained_run
 
 
-class Chain:
+class Chain(Nested):
     """The components of a config's steps, each built when it is first needed.
 
     Steps that `run` saved are loaded from it. Any other must be usable as constructed.
@@ -53,6 +53,13 @@ class Chain:
                     "random. Give the config a train set, and run `python -m pipeline train`."
                 )
         return self.built[step.id].component
+
+    def model(self) -> Any:
+        """Its Model, or else its last Estimator."""
+        fitted = [step for step in self.config.steps if step.kind == "estimator"]
+        if not (step := self.config.model_step or next(reversed(fitted), None)):
+            raise UserError(f"'{self.config.name}' learns nothing that could be referred to.")
+        return self.component(step.id)
 
     def load(self, columns: Sequence[str] | None = None) -> None:
         """Build now every component that some columns need, by default the chain's `out`."""

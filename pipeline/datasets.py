@@ -28,11 +28,16 @@ class DataSet:
     def columns(self) -> Columns:
         """The reader's columns, and `id`."""
         columns = {name: [r.values[name] for r in self.records] for name in self.reader.columns}
-        return {"id": [record.id for record in self.records]} | columns
+        columns = {"id": [record.id for record in self.records]} | columns
+        return {self.spec.renamed(name): column for name, column in columns.items()}
 
     def groups(self) -> set[str]:
         """The groups that its examples belong to."""
         return {record.group for record in self.records}
+
+    def shown_groups(self) -> set[str]:
+        """Those whose text it shows, also where that is only borrowed."""
+        return {group for record in self.records for group in (record.group, *record.borrows)}
 
     def notes(self) -> Counter[str]:
         """How many examples carry each of the reader's notes."""
@@ -76,9 +81,13 @@ def load_sets(config: Config, *splits: str) -> list[DataSet]:
 
 def require_sources(specs: Sequence[SetSpec]) -> None:
     """Raise unless every source that is a path exists."""
-    missing = [spec for spec in specs if not spec.held_out and _is_missing(spec.keys.source)]
-    if missing:
-        lines = [f"{spec.place / 'source'}: {spec.keys.source} does not exist." for spec in missing]
+    lines = [
+        f"{spec.place / key}: {source} does not exist."
+        for spec in specs
+        for key, source in spec.sources.items()
+        if not spec.held_out and _is_missing(source)
+    ]
+    if lines:
         raise UserError("\n".join([*lines, "Correct the path, or write dataset:part."]))
 
 
@@ -86,19 +95,22 @@ def _is_missing(source: str) -> bool:
     return not download.is_reference(source) and not Path(source).exists()
 
 
-def _local_path(spec: SetSpec) -> Path:
-    if not download.is_reference(spec.keys.source):
-        return Path(spec.keys.source)
+def _local_path(spec: SetSpec, source: str) -> Path:
+    if not download.is_reference(source):
+        return Path(source)
     try:
-        return download.fetch(download.find(spec.keys.source))
+        return download.fetch(download.find(source))
     except download.DownloadError as error:
         raise UserError(f"{spec.place}: {error}") from error
 
 
 def _read(spec: SetSpec) -> DataSet:
-    path = _local_path(spec)
+    path = _local_path(spec, spec.keys.source)
     reader = build(spec.reader)
     records = list(reader.read(path))
+    if spec.keys.without:
+        barred = {record.group for record in reader.read(_local_path(spec, spec.keys.without))}
+        records = [record for record in records if not record.touches(barred)]
     if not records:
         raise UserError(f"{spec.place}: {path} holds no examples. Name another source.")
     return DataSet(spec, reader, records, download.sha256(path), len(records))
@@ -140,7 +152,11 @@ def _held_out(sets: dict[str, DataSet], parts: list[SetSpec], held: set[str]) ->
     """
 
     def cut(data: DataSet, spec: SetSpec) -> DataSet:
-        records = [record for record in data.records if (record.group in held) == spec.held_out]
+        records = [
+            record
+            for record in data.records
+            if (record.group in held if spec.held_out else not record.touches(held))
+        ]
         if not records:
             raise UserError(
                 f"{spec.place}: no example is left for {spec.label}. Lower data.holdout or folds."

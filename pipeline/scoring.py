@@ -58,7 +58,7 @@ def examine(chain: Chain, data: DataSet) -> SetResult:
         except UserError as error:
             raise UserError(f"{metric.place}: {error}") from error
     examples = ascii([data.sha256, [record.id for record in data.records], groups])
-    examples += "".join(sorted({str(list(s.rows)) for _, s in measured if s.rows is not None}))
+    examples += "".join(sorted({ascii(s.basis) for _, s in measured if s.basis is not None}))
     times = _times(chain.config, data, flow)
     return SetResult(
         scores=_numbers(data, measured) | times,

@@ -3,6 +3,7 @@
 COMPONENTS = {
     "table_reader": "table_reader:TableReader",
     "text_pair": "outcomes:text_pair",
+    "likeliest_label": "outcomes:classified",
     "bag_of_words": "bag_of_words:BagOfWords",
     "linear_classifier": "linear:LinearClassifier",
     "classifier": "classifier:Classifier",

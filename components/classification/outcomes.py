@@ -22,12 +22,18 @@ class Classified(NamedTuple):
     logits: list[ByLabel]
 
 
-def classified(logits: Sequence[ByLabel]) -> Classified:
-    """All columns, from the last."""
+def classified(logits: list[ByLabel]) -> Classified:
+    """The likeliest label and the probabilities, from a `class_head`'s logits.
+
+    An example without logits, as an empty text has in a `multi_task` model, gets the label "".
+    """
+    shares: list[list[float]] = [
+        softmax(list(own.values())).tolist() if own else [] for own in logits
+    ]
     return Classified(
-        [max(own, key=own.__getitem__) for own in logits],
-        [dict(zip(own, softmax(list(own.values())).tolist(), strict=True)) for own in logits],
-        list(logits),
+        [max(own, key=own.__getitem__, default="") for own in logits],
+        [dict(zip(*both, strict=True)) for both in zip(logits, shares, strict=True)],
+        logits,
     )
 
 
@@ -45,6 +51,4 @@ def require_two(labels: Sequence[str]) -> None:
 
 def text_pair(text: list[str], second_text: list[str]) -> list[tuple[str, str]]:
     """Joins two columns into the pairs that a classifier takes."""
-    if any(second is None for second in second_text):
-        raise UserError("the table has no second text. Name its column in `second_text_column`.")
     return list(zip(text, second_text, strict=True))

@@ -1,5 +1,6 @@
 """The reader for labelled texts in a table."""
 
+import logging
 import re
 import unicodedata
 from collections import Counter
@@ -14,11 +15,15 @@ from components.text.tables import read_rows
 from pipeline.contracts import Finding, Reader, Record
 from pipeline.errors import UserError, choices
 
+log = logging.getLogger(__name__)
+
 NO_LABEL = "no label"
 NO_TEXT = "empty text"
 RESPELT = "label put in its commonest letter case"
 
 _MOST_ROWS_ABOVE_THE_HEADER = 20
+_IS_ID = re.compile(r"id|idx|index|unnamed:.*").fullmatch
+_SEVERAL = "\0list"
 Cells = dict[str, str]
 
 
@@ -26,7 +31,7 @@ class TableReader(Reader):
     """A CSV, TSV or JSON Lines table with a text, or two, and a label in each row.
 
     Labels are text, and are read as written; `NA` is one. A row without a label is neither trained
-    on nor scored. Repeated texts are one group.
+    on nor scored. Repeated texts are one group. With two texts, `text` holds the pair.
 
     Args:
         text_column: Its name in the header, in any letter case.
@@ -34,7 +39,7 @@ class TableReader(Reader):
         second_text_column: For pairs. By default `second_text`, if the table has it.
     """
 
-    columns = ("text", "second_text", "label")
+    columns = ("text", "label")
 
     def __init__(
         self,
@@ -55,9 +60,11 @@ class TableReader(Reader):
         for name, cells in rows:
             texts = [cells.get(column, "") for column in (text, second) if column]
             own = _label(cells.get(label, ""))
+            if _SEVERAL in (own, *texts):
+                raise UserError(f"{path}, row {name}: give one text and one label, not several.")
             spelt = usual[own.casefold()]
             notes = {NO_LABEL: not own, NO_TEXT: not all(texts), RESPELT: spelt != own}
-            values = texts[0], texts[1] if second else None, spelt or None
+            values = tuple(texts) if second else texts[0], spelt or None
             yield Record(
                 name,
                 fingerprint("\0".join(texts)),
@@ -91,11 +98,13 @@ class TableReader(Reader):
             if name and _key(name) not in names:
                 raise _missing(path, name, parameter, names)
         text, second = _key(self._text), _key(self._second or "second_text")
-        others = [name for name in names if name not in (text, second, "id")]
+        others = [name for name in names if name not in (text, second) and not _IS_ID(name)]
         label = _key(self._label or "label")
         if label not in names and len(others) > 1:
             raise _missing(path, label, "label_column", others)
-        return text, second * (second in names), label if label in names else "".join(others)
+        if label not in names and others:
+            log.info("%s: the labels are read from the column '%s'.", path, label := others[0])
+        return text, second * (second in names), label
 
 
 def _separated_rows(path: Path, text: str) -> Iterator[tuple[str, Cells]]:
@@ -125,11 +134,15 @@ def _json_rows(path: Path) -> Iterator[tuple[str, Cells]]:
         for number, row in enumerate(value if is_list else [value], 1):
             if not isinstance(row, dict):
                 raise UserError(f'{path}, line {line}: write {{"text": ..., "label": ...}}.')
-            flat = {k: v for k, v in row.items() if not isinstance(v, list | dict)}
-            if any(_key(name) == "label" for name in row.keys() - flat.keys()):
-                raise UserError(f"{path}, line {line}: give each row one label, not several.")
-            cells = {_key(k): "" if v is None else str(v).strip() for k, v in flat.items()}
+            cells = {_key(name): _cell(item) for name, item in row.items()}
             yield f"{line}:{number}" if is_list else str(line), cells
+
+
+def _cell(value: object) -> str:
+    """NaN, the one value that differs from itself, is how pandas writes a blank."""
+    if isinstance(value, list | dict):
+        return _SEVERAL
+    return "" if value is None or value != value else str(value).strip()
 
 
 def _key(name: str) -> str:

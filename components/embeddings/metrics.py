@@ -16,7 +16,7 @@ class _OnCoveredPairs(Metric):
         if len(set(golds)) < 2:
             return None
         value = self.of(golds, cosines)
-        return None if value is None else Score(float(value), rows=rows)
+        return None if value is None else Score(float(value), basis=rows)
 
     def of(self, golds: np.ndarray, cosines: np.ndarray) -> float | None:
         """The measure, if it is defined."""

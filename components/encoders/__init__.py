@@ -11,5 +11,7 @@ COMPONENTS = {
     "frozen_vectors": "words.frozen:FrozenVectors",
     "transformer_words": "words.subwords:TransformerWords",
     "concatenation": "words.combining:Concatenation",
+    "transferred": "words.transferred:Transferred",
+    "multi_task": "multi_task:MultiTask",
     "lstm": "words.combining:Lstm",
 }

@@ -16,7 +16,9 @@ class Inventoried(Network):
     numbers: dict[str, int]
 
     def take_stock(self, items: Iterable[str]) -> None:
-        """Number the distinct `items`."""
+        """Number the distinct `items`, unless it was loaded with its own."""
+        if hasattr(self, "inventory"):
+            return
         self.inventory = sorted(set(items))
         self.numbers = {item: number for number, item in enumerate(self.inventory)}
         self.make_layers()

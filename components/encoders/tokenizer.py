@@ -128,6 +128,31 @@ class Tokenizer:
         ids = self._backend.get_vocab()
         return zlib.crc32("\n".join(sorted(ids, key=ids.get)).encode())
 
+    @property
+    def mask_id(self) -> int | None:
+        """The token that stands for a hidden one."""
+        number: int | None = self._tokenizer.mask_token_id
+        return number
+
+    @property
+    def start_id(self) -> int | None:
+        """The token that a causal model begins a text with."""
+        known = (self._tokenizer.bos_token_id, self._tokenizer.eos_token_id)
+        return next((number for number in known if number is not None), None)
+
+    @property
+    def unknown_id(self) -> int | None:
+        """The token for what it can't spell."""
+        number: int | None = self._tokenizer.unk_token_id
+        return number
+
+    @cached_property
+    def pieces(self) -> list[str]:
+        """Each token's text. That of a special token is empty."""
+        ids = [[number] for number in range(self._backend.get_vocab_size())]
+        texts: list[str] = self._backend.decode_batch(ids)
+        return texts
+
     def save(self, folder: Path) -> None:
         """Write it in Hugging Face's format."""
         self._tokenizer.save_pretrained(folder)

@@ -137,10 +137,13 @@ class Transformer(Featurizer):
         blocks = self._blocks
         if count > len(blocks):
             raise UserError(f"{self._source.name} has {len(blocks)} blocks. Lower `layers`.")
-        kept = [blocks[round(place)] for place in np.linspace(0, len(blocks) - 1, count)]
+        places = [round(place) for place in np.linspace(0, len(blocks) - 1, count)]
+        kept, config = [blocks[place] for place in places], self.network.config
+        if getattr(config, "layer_types", None):
+            config.layer_types = [config.layer_types[place] for place in places]
         del blocks[:]
         blocks.extend(kept)
-        self.network.config.num_hidden_layers = count
+        config.num_hidden_layers = count
 
     def _run_packed(self, inputs: dict[str, Tensor], packing: Packing) -> Tensor:
         inputs["position_ids"] = packing.positions + self._first_position

@@ -8,8 +8,9 @@ from typing import Any
 from components.qa import audit
 from components.qa.answers import is_at, locate
 from components.text.normaliser import fingerprint
-from components.text.squad import read_questions
+from components.text.squad import Question, read_questions
 from pipeline.contracts import Columns, Finding, Marked, Reader, Record, to_json
+from pipeline.errors import UserError
 
 log = logging.getLogger(__name__)
 
@@ -26,17 +27,19 @@ class SquadReader(Reader):
 
     Args:
         language: The set's language code. It chooses the rules of `answer_em` and `answer_f1`.
+        questions_from: A parallel file, such as another language's of XQuAD. Each question is
+            replaced by the one with its id there.
     """
 
     columns = ("context", "question", "answers", "language")
 
-    def __init__(self, language: str | None = None) -> None:
-        self.language = language
+    def __init__(self, language: str | None = None, questions_from: Path | None = None) -> None:
+        self.language, self._questions_from = language, questions_from
 
     def read(self, path: Path) -> Iterator[Record]:
         """One record per question. `answers` is empty if the question is unanswerable."""
         contexts: dict[str, tuple[str, str]] = {}
-        for entry in read_questions(path):
+        for entry in self._questions(path):
             if entry.context not in contexts:  # flat files repeat it, and one copy is enough
                 contexts[entry.context] = entry.context, fingerprint(entry.context)
             context, group = contexts[entry.context]
@@ -48,6 +51,14 @@ class SquadReader(Reader):
             ]
             values = (context, entry.question, answers, self.language)
             yield Record(entry.id, group, dict(zip(self.columns, values, strict=True)), notes)
+
+    def _questions(self, path: Path) -> Iterator[Question]:
+        parallel = self._questions_from
+        wordings = {own.id: own.question for own in read_questions(parallel)} if parallel else {}
+        for entry in read_questions(path):
+            if parallel and entry.id not in wordings:
+                raise UserError(f"{parallel} lacks the question {entry.id}. Name a parallel file.")
+            yield entry._replace(question=wordings.get(entry.id, entry.question))
 
     def audit(self, records: Sequence[Record]) -> Iterator[Finding]:
         """Duplicates, yes/no questions and the like."""

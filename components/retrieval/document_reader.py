@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from components.text.files import format_suffix, read_text, visible_files
+from components.text.files import format_suffix, opened, read_text, visible_files
 from components.text.json_files import json_values
 from components.text.wikipedia import articles, is_dump
 from pipeline.contracts import Reader, Record
@@ -37,7 +37,7 @@ class DocumentReader(Reader):
     def read(self, path: Path) -> Iterator[Record]:
         """One record for each document that is not empty."""
         files = visible_files(path)
-        known = [file for file in files if format_suffix(file) in _PLAIN + _JSON or is_dump(file)]
+        known = [file for file in files if _holds_documents(file)]
         if not known:
             raise UserError(f"{path} holds no document that can be read. Give {_KINDS}.")
         if others := Counter(format_suffix(f) or "no suffix" for f in set(files) - set(known)):
@@ -48,6 +48,16 @@ class DocumentReader(Reader):
             for document, text in _documents(file, name):
                 if text.strip():
                     yield Record(document, document, {"document": document, "text": text})
+
+
+def _holds_documents(file: Path) -> bool:
+    """By its name; and for XML and JSON, which have many uses, by how it begins."""
+    if not (is_dump(file) or format_suffix(file) in _JSON):
+        return format_suffix(file) in _PLAIN
+    with opened(file) as stream:
+        top = stream.read(2**16).replace(b"\0", b"").lower()
+    marks = ["<mediawiki"] if is_dump(file) else [f'"{key}"' for key in _TEXT_KEYS]
+    return any(mark.encode() in top for mark in marks)
 
 
 def _documents(file: Path, name: str) -> Iterator[Document]:
@@ -74,5 +84,5 @@ def _of_json(value: Any, name: str, place: str) -> Iterator[Document]:
     elif isinstance(inner, list):
         for number, item in enumerate(inner, 1):
             yield from _of_json(item, f"{name} #{number}", place)
-    else:
+    elif not row.keys() & set(_TEXT_KEYS):  # a null text is an empty document
         raise UserError(f"{place}: this has no `text`. Remove the file, or give {_KINDS}.")

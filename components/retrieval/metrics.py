@@ -1,7 +1,7 @@
 """How well a ranker finds each question's own paragraph, from 0 to 100.
 
-A passage is right if it is that paragraph; or, where the two are cut differently, if one lies
-within the other and the passage has an answer.
+A passage is right if it is that paragraph; or, where the two are cut differently, if it has an
+answer with the words that stand next to it there.
 """
 
 from collections.abc import Sequence
@@ -16,6 +16,8 @@ from components.retrieval.ranking import Hits
 from components.text.label_metrics import f1_score
 from pipeline.contracts import Metric, Score
 from pipeline.errors import UserError
+
+_SETTING = 30  # characters, spaces aside
 
 Golds = list[Sequence[Any]]
 """For each question, answers that have a `text`."""
@@ -33,20 +35,22 @@ class RecallAtK(Metric):
 
     def __call__(
         self, context: list[str], answers: Golds, passages: list[list[Passage]], hits: list[Hits]
-    ) -> Score:
+    ) -> Score | None:
         if 0 < (kept := max(map(len, passages))) < min(self._k, hits[0].total):
             raise UserError(f"Recall at {self._k} was asked of {kept} hits. Raise their `window`.")
         items = [100.0 * any(own[: self._k]) for own in _judged(context, answers, passages)]
-        return Score(fmean(items), items=items)
+        return Score(fmean(items), items=items) if items else None
 
 
 class MeanReciprocalRank(Metric):
     """The mean of 100 over the first right passage's rank; 0 if the window has none."""
 
-    def __call__(self, context: list[str], answers: Golds, passages: list[list[Passage]]) -> Score:
+    def __call__(
+        self, context: list[str], answers: Golds, passages: list[list[Passage]]
+    ) -> Score | None:
         judged = _judged(context, answers, passages)
         items = [100 / (own.index(True) + 1) if True in own else 0.0 for own in judged]
-        return Score(fmean(items), items=items)
+        return Score(fmean(items), items=items) if items else None
 
 
 class RankingF1(Metric):
@@ -56,13 +60,16 @@ class RankingF1(Metric):
         self, context: list[str], answers: Golds, passages: list[list[Passage]], hits: list[Hits]
     ) -> Score | None:
         items = []
-        for own, (_, scores, _) in zip(_judged(context, answers, passages), hits, strict=True):
+        for own, (_, scores, _) in zip(_judged(context, answers, passages), hits, strict=False):
             taken = [is_right for is_right, p in zip(own, scores, strict=True) if p >= 0.5]
             items.append((any(taken), 1, any(taken) + taken.count(False)))
-        return f1_score(np.array(items, float))
+        return f1_score(np.array(items, float)) if items else None
 
 
 def _judged(contexts: list[str], golds: Golds, passages: list[list[Passage]]) -> list[list[bool]]:
+    """Empty unless every question comes with its paragraph."""
+    if not all(any(map(str.isalnum, context)) for context in contexts):
+        return []
     return [
         [_is_right(_bare(passage.text), _bare(context), answers) for passage in own]
         for context, answers, own in zip(contexts, golds, passages, strict=True)
@@ -70,10 +77,16 @@ def _judged(contexts: list[str], golds: Golds, passages: list[list[Passage]]) ->
 
 
 def _is_right(passage: str, context: str, answers: Sequence[Any]) -> bool:
-    if context in passage:
-        return True
-    texts = [_bare(answer.text).strip(".,") for answer in answers]
-    return passage in context and (not texts or any(text in passage for text in texts))
+    is_nested = passage in context or context in passage
+    if passage == context or not answers:
+        return is_nested
+    for text in (_bare(answer.text).strip(".,") for answer in answers):
+        before, found, after = context.partition(text or "\0")
+        settings = (before[-_SETTING:] + found, found + after[:_SETTING])
+        is_in_place = any(len(one) >= _SETTING + len(found) and one in passage for one in settings)
+        if text in passage and (is_nested or (found and is_in_place)):
+            return True
+    return False
 
 
 def _bare(text: str) -> str:

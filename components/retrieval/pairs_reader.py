@@ -52,7 +52,8 @@ class QaPairsReader(Reader):
                 fresh = (n for n in candidates if groups[n] != group and n not in negatives)
                 wrong = (n for n in fresh if not any(answer in lowered[n] for answer in answers))
                 negatives += list(islice(wrong, count))
-            pairs = [(entry.context, RELEVANT), *((texts[n], IRRELEVANT) for n in negatives)]
-            for number, pair in enumerate(pairs):
+            pairs = [(group, entry.context, RELEVANT)]
+            pairs += [(groups[n], texts[n], IRRELEVANT) for n in negatives]
+            for number, (shown, *pair) in enumerate(pairs):
                 values = dict(zip(self.columns, (entry.question, *pair), strict=True))
-                yield Record(f"{entry.id}/{number}", group, values)
+                yield Record(f"{entry.id}/{number}", group, values, borrows=[shown])

@@ -1,5 +1,6 @@
 """Text -> the terms that BM25 matches."""
 
+import unicodedata
 from functools import lru_cache
 from itertools import pairwise
 
@@ -28,7 +29,8 @@ class Terms:
         return [term for chunk in text.split() for term in self._of_chunk(chunk)]
 
     def _chunk_terms(self, chunk: str) -> list[str]:
-        return [term for run in _RUNS.findall(chunk) for term in self._terms(run)]
+        plain = unicodedata.normalize("NFKC", chunk).replace("ʼ", "'")  # Ukrainian has both
+        return [term for run in _RUNS.findall(plain) for term in self._terms(run)]
 
     def _terms(self, run: str) -> list[str]:
         if _IS_UNSPACED(run):

@@ -9,8 +9,9 @@ import numpy as np
 from pydantic import PositiveInt
 
 from components.encoders.sentence_encoder import SentenceEncoder
-from components.retrieval.passages import Passage, sentences
+from components.retrieval.passages import Passage
 from components.retrieval.ranking import Among, Ranker, texts_of
+from components.text.splitting import sentences
 from pipeline.contracts import Estimator
 
 log = logging.getLogger(__name__)

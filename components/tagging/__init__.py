@@ -1,4 +1,4 @@
-"""A tag for each word: parts of speech, morphology, named entities."""
+"""Labels on words: parts of speech, named entities, dependency trees, and relations."""
 
 COMPONENTS = {
     "conllu_reader": "conllu_reader:ConlluReader",
@@ -7,5 +7,12 @@ COMPONENTS = {
     "majority_tagger": "majority:MajorityTagger",
     "tag_head": "heads:TagHead",
     "crf_head": "heads:CrfHead",
+    "biaffine_head": "parsing:BiaffineHead",
+    "uas": "parsing_metrics:Uas",
+    "las": "parsing_metrics:Las",
+    "relation_reader": "relation_reader:RelationReader",
+    "relation_head": "relations:RelationHead",
+    "relation_decoder": "relations:relation_decoder",
+    "relation_f1": "relations:RelationF1",
     "entity_f1": "entities:EntityF1",
 }

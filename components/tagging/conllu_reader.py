@@ -1,7 +1,7 @@
 """The reader for Universal Dependencies treebanks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +21,10 @@ class ConlluReader(SentenceReader):
 
     Only words are read: not the range rows of multiword tokens, nor empty nodes. An `_` is a
     missing label, which is neither trained on nor scored; in `feats` it means no features.
+    `arcs` has each word's head and relation together, as a parser takes them.
     """
 
-    columns = tuple(_PLACES)
+    columns = (*_PLACES, "arcs")
     suffixes = (".conllu",)
 
     def blocks(self, file: Path) -> Iterator[Block]:
@@ -59,13 +60,21 @@ class ConlluReader(SentenceReader):
 
     def values(self, block: Block) -> dict[str, Any]:
         """A list for each column, with an entry for each word."""
-        values: dict[str, Any] = {name: block.column(name) for name in self.columns}
+        values: dict[str, Any] = {name: block.column(name) for name in _PLACES}
         values["upos"] = [tag.upper() for tag in values["upos"]]
         values["feats"] = [features or _UNSET for features in values["feats"]]
         for name in ("lemmas", "upos", "xpos", "heads", "deprels"):
             values[name] = [None if cell in (_UNSET, "") else cell for cell in values[name]]
         values["heads"] = [head and int(head) for head in values["heads"]]
-        return values
+        arcs = zip(values["heads"], values["deprels"], strict=True)
+        return values | {"arcs": [None if None in arc else arc for arc in arcs]}
+
+    def cells(self, predicted: Mapping[str, Any]) -> Mapping[str, Any]:
+        """An arc fills two columns."""
+        changes = dict(predicted)
+        if arcs := changes.pop("arcs", None):
+            changes["heads"], changes["deprels"] = zip(*arcs, strict=True)
+        return changes
 
 
 def _empty() -> Block:

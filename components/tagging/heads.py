@@ -12,6 +12,7 @@ from components.tagging import crf
 from components.tagging.entities import goes_on, parts
 from pipeline.contracts.neural import Head, Loss
 from pipeline.contracts.packing import Vectors
+from pipeline.errors import UserError
 
 Tags = Sequence[str | None]
 _UNKNOWN = -1
@@ -26,7 +27,9 @@ class TagHead(Head, Inventoried):
 
     def survey(self, targets: Iterable[Tags]) -> None:
         """Collect the tags."""
-        self.take_stock(tag for tags in targets for tag in tags if tag is not None)
+        if not (found := {tag for tags in targets for tag in tags if tag is not None}):
+            raise UserError("no word of the training data has a tag. Check the column in `in_y`.")
+        self.take_stock(found)
 
     def make_layers(self) -> None:
         """The layer."""

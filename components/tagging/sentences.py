@@ -50,6 +50,10 @@ class SentenceReader(Reader):
         """A sentence's columns."""
         raise NotImplementedError
 
+    def cells(self, predicted: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A sentence's predictions, by the columns of the file."""
+        return predicted
+
     def read(self, path: Path) -> Iterator[Record]:
         """One record for each sentence, of a file or of all such files at the top of a folder."""
         # Not subfolders: a treebank's repository keeps drafts in `not-to-release`.
@@ -72,7 +76,7 @@ class SentenceReader(Reader):
         with path.open("w", encoding="utf-8", newline="\n") as file:
             for row, record in enumerate(records):
                 changes = {name: column[row] for name, column in predicted.items()}
-                print(record.values["block"].text(changes), file=file)
+                print(record.values["block"].text(self.cells(changes)), file=file)
         return path
 
     def show(self, record: Record, outputs: Mapping[str, Any]) -> Mapping[str, str | Marked]:

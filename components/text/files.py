@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import json
+import logging
 import lzma
 import zlib
 from collections.abc import Callable, Iterator
@@ -12,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.errors import UserError
+
+log = logging.getLogger(__name__)
 
 MAX_BYTES = 4 * 2**30
 
@@ -31,8 +34,11 @@ def visible_files(path: Path) -> list[Path]:
     """A file itself, or all those under a folder that are not hidden."""
     if not path.is_dir():
         return [path]
-    files = filter(Path.is_file, sorted(path.rglob("*")))
-    return [f for f in files if not any(p.startswith(".") for p in f.relative_to(path).parts)]
+    found = sorted(path.rglob("*"))
+    found = [f for f in found if not any(p.startswith(".") for p in f.relative_to(path).parts)]
+    for link in (entry for entry in found if entry.is_symlink() and not entry.is_file()):
+        log.warning("%s is a link to a folder, or to nothing, and is not followed.", link)
+    return list(filter(Path.is_file, found))
 
 
 @contextmanager

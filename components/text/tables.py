@@ -3,7 +3,7 @@
 import csv
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,6 +40,8 @@ def read_rows(path: Path, is_heading: Callable[[str], bool] | None = None) -> li
         return [Row(n, line.split()) for n, line in enumerate(lines, 1) if line.strip()]
     if is_heading and not has_heading(separator) and any(map(is_heading, lines[:_SAMPLE_ROWS])):
         separator = "\t"  # there is one column, and a comma is just text
+    if separator == "\t" and _has_stray_quotes(lines):
+        return list(_rows(lines, separator, quoted=False))
     try:
         return list(_rows(lines, separator, quoted=True))
     except csv.Error as error:
@@ -48,6 +50,13 @@ def read_rows(path: Path, is_heading: Callable[[str], bool] | None = None) -> li
                 f"{path}, {error}. Put the cell in quotes, doubling its own."
             ) from error
         return list(_rows(lines, separator, quoted=False))  # in most TSV a quote is just text
+
+
+def _has_stray_quotes(lines: Sequence[str]) -> bool:
+    """Whether a quote stays open past its line, though each line is a whole row as it stands."""
+    tabs = [line.count("\t") for line in lines if line.strip()]
+    table = list(dropwhile(lambda count: not count, tabs))
+    return len(set(table)) == 1 and any(line.count('"') % 2 for line in lines)
 
 
 def _regularity(lines: Sequence[str], separator: str) -> int:

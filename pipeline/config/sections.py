@@ -12,6 +12,8 @@ CHAINER_KEYS = ("in", "in_y", "out", "pipe")
 SET_NAME = r"\w[\w .-]*"
 StepId = Annotated[str, Field(pattern=r"^\w[\w-]*$")]
 
+Temperature = Annotated[float, Field(ge=1)]
+
 Names = Sequence[str]
 """In a config, one name may stand for a list of one."""
 
@@ -55,6 +57,8 @@ class SetKeys:
     fraction: Annotated[float, Field(ge=0, le=1)] = 1.0
     limit: PositiveInt | None = None
     weight: Annotated[float, Field(gt=0, le=1000)] = 1.0
+    without: str | None = None
+    rename: dict[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,10 @@ class TrainSettings:
     max_tokens: PositiveInt | None = None
     learning_rate: PositiveFloat = 2e-5
     head_learning_rate: PositiveFloat | None = None
+    layer_decay: Annotated[float, Field(gt=0, le=1)] | None = None
+    frozen_layers: PositiveInt | None = None
+    unfreeze_every: PositiveInt | None = None
+    sampling: Literal["uniform"] | Temperature | dict[str, PositiveFloat] | None = None
     weight_decay: NonNegativeFloat = 0.01
     warmup: NonNegativeFloat = 0.1
     clip_norm: NonNegativeFloat = 1.0

@@ -53,6 +53,8 @@ class Ports:
     takes_any_number: bool
     output_names: tuple[str, ...]
     output_count: int | None
+    rest: Parameter | None = None
+    """Its `*columns` argument."""
 
     def accepts(self, count: int) -> bool:
         """Whether it can be called with `count` columns."""
@@ -125,7 +127,9 @@ def ports(factory: Factory, method: str | None = None) -> Ports | None:
         count = None if ... in typing.get_args(result) else len(typing.get_args(result))
     else:
         count = None if result in (Any, tuple) else len(names) or 1
-    return Ports(inputs, any(a.kind is a.VAR_POSITIONAL for a in arguments), names, count)
+    starred = (a.name for a in arguments if a.kind is a.VAR_POSITIONAL)
+    rest = next((Parameter(name, hints.get(name, Any), None) for name in starred), None)
+    return Ports(inputs, rest is not None, names, count, rest)
 
 
 def alternatives(annotation: Any) -> list[Any]:

@@ -59,8 +59,18 @@ class SetSpec:
 
     @property
     def columns(self) -> list[str]:
-        """The columns that its reader gives."""
-        return [*getattr(self.reader.factory, "columns", ()), "id"]
+        """The columns that its reader gives, by their names here."""
+        return [self.renamed(name) for name in (*getattr(self.reader.factory, "columns", ()), "id")]
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """What it reads, by the key that names it."""
+        named = {"source": self.keys.source, "without": self.keys.without}
+        return {key: source for key, source in named.items() if source}
+
+    def renamed(self, column: str) -> str:
+        """What the steps call one of its reader's columns."""
+        return (self.keys.rename or {}).get(column, column)
 
 
 @dataclass(frozen=True)

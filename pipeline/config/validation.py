@@ -94,14 +94,18 @@ class Validator(SettingsChecker):
             return None
         if keys.weight != 1 and split != "train":
             self.problems.add(place / "weight", "only a train set has a weight. Remove it.")
-        if download.is_reference(keys.source):
-            try:
-                download.find(keys.source)
-            except download.DownloadError as error:
-                self.problems.add(place / "source", str(error))
-        else:
-            keys = replace(keys, source=str(resolve_path(keys.source)))
+        without = keys.without and self._source(keys.without, place / "without")
+        keys = replace(keys, source=self._source(keys.source, place / "source"), without=without)
         return SetSpec(split, str(name), _plain(keys), reader, place) if reader else None
+
+    def _source(self, source: str, place: Place) -> str:
+        if not download.is_reference(source):
+            return str(resolve_path(source))
+        try:
+            download.find(source)
+        except download.DownloadError as error:
+            self.problems.add(place, str(error))
+        return source
 
     def _steps(self, pipe: list[Tree], place: Place) -> list[Step] | None:
         steps: dict[str, Step] = {}

@@ -58,7 +58,8 @@ def learning_columns(config: Config, step: Step, spec: SetSpec) -> list[str]:
     A target of a Model may be absent if its argument admits None, as long as another is present.
     """
     signature = ports(step.part.factory, "instances") if step.part else None
-    arguments = signature.inputs[len(step.keys.in_) :] if signature else ()
+    arguments = list(signature.inputs[len(step.keys.in_) :] if signature else ())
+    arguments += [signature.rest] * len(step.keys.in_y) if signature and signature.rest else []
     absent = [
         target
         for target, argument in zip(step.keys.in_y, arguments, strict=False)

@@ -25,6 +25,12 @@ def check_wiring(config: Config, root: Place, complete: bool, problems: Problems
     ids = [step.id for step in config.steps]
     for name in set(config.train.time_steps) - set(ids):
         found.append((root / "train" / "time_steps", f"no step is '{name}'. {choices(name, ids)}"))
+    for spec in config.declared_sets:
+        own = getattr(spec.reader.factory, "columns", ())
+        for name in set(spec.keys.rename or ()) - set(own):
+            found.append((spec.place / "rename", f"there is no '{name}'. {choices(name, own)}"))
+        if len(set(spec.columns)) < len(spec.columns) and spec.keys.rename:
+            found.append((spec.place / "rename", "two columns would share a name."))
     models = [step for step in config.steps if step.kind == "model"]
     for step in models[1:]:
         found.append((step.place, "a config trains one model. Nest this one by `config_path`."))
@@ -136,6 +142,10 @@ def _learning(config: Config) -> Found:
             yield from _count(step.part, "instances", step.keys.in_, step.place / "in_y")
         if step.kind == "estimator" and not sets and config.sets("train"):
             yield step.place, "no set is left to fit it on. Add one, or set data.holdout above 0."
+    model = config.model_step
+    names = [spec.name for spec in wiring.learning_sets(config, model)] if model else []
+    if model and isinstance(shares := config.train.sampling, dict) and set(shares) != set(names):
+        yield model.place, f"train.sampling needs a share for each of {', '.join(names)}."
     for spec in config.sets("train"):
         if spec.label not in used:
             yield (

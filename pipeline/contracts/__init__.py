@@ -4,7 +4,7 @@ A component's constructor is its config schema, and its docstring its reference 
 """
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, NewType
@@ -89,13 +89,19 @@ class Record(NamedTuple):
     """One example from a Reader.
 
     Examples of one `group` (a context, a dialogue) never fall on both sides of a split.
-    `notes` name what was repaired or is odd; the engine counts and reports them.
+    `notes` name what was repaired or is odd; the engine counts and reports them. One that
+    `borrows` text from other groups is not trained on while any of those is held out.
     """
 
     id: str
     group: str
     values: Mapping[str, Any]
     notes: Sequence[str] = ()
+    borrows: Sequence[str] = ()
+
+    def touches(self, groups: Container[str]) -> bool:
+        """Whether it shows any text of those groups."""
+        return any(group in groups for group in (self.group, *self.borrows))
 
 
 @dataclass(frozen=True)
@@ -153,15 +159,15 @@ class Score:
         parts: The same measure on named parts of the data.
         items: Each example's own score, `value` being their mean; or with `formula`, its counts.
         formula: Computes the value from the counts, summed over the examples.
-        rows: The examples that it could score, if that depends on the model. Reports compare two
-            runs only if these are the same.
+        basis: What else the value depends on, such as a vocabulary or the examples that could be
+            scored. Reports compare two runs only if its `repr` is the same.
     """
 
     value: float
     parts: Mapping[str, float] = field(default_factory=dict)
     items: Sequence[Any] = ()
     formula: Callable[[Any], float] | None = None
-    rows: Sequence[int] | None = None
+    basis: object = None
 
 
 class Metric(Component):

@@ -94,6 +94,15 @@ class Vectors(NamedTuple):
     values: Tensor
     packing: Packing
 
+    def select(self, rows: Sequence[int]) -> "Vectors":
+        """Those of some sequences, which are given in order."""
+        lengths = self.packing.lengths
+        if len(rows) == len(lengths):
+            return self
+        tokens = np.flatnonzero(np.isin(np.arange(len(lengths)), rows).repeat(lengths))
+        packing = Packing([lengths[row] for row in rows], self.packing.device)
+        return Vectors(self.values.index_select(0, packing.tensor(tokens)), packing)
+
 
 def within_budget(items: Iterable[T], size: Callable[[T], int], budget: int) -> Iterator[list[T]]:
     """Consecutive runs of `items` of at most `budget` tokens. A larger item goes alone."""

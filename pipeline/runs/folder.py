@@ -1,8 +1,9 @@
 """The layout of a run folder, and the only code that deletes from one."""
 
+import hashlib
 import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,10 +17,12 @@ TRACKERS = "trackers"
 FORMAT = "pipeline-run"
 FORMAT_VERSION = 1
 
-_MANIFEST = "manifest.json"
+_MANIFEST, _GROUPS = "manifest.json", "groups.bin"
+_CHECKSUM_BYTES = 8
 # The manifest is last: while it stands, the folder is known as a run.
 _RESULTS = ("report.html", "earlier", "results.json")
-_ENTRIES = (*_RESULTS, "checkpoints", "model", "imports", "metrics.jsonl", "config.json", _MANIFEST)
+_FOLDERS = ("checkpoints", "model", "imports")
+_ENTRIES = (*_RESULTS, *_FOLDERS, _GROUPS, "metrics.jsonl", "config.json", _MANIFEST)
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,17 @@ class Run:
     def manifest(self) -> dict[str, Any]:
         """The manifest as it is on the disk; empty if this is not a run."""
         return read_stamped(self.folder / _MANIFEST, FORMAT, FORMAT_VERSION)
+
+    def note_trained_on(self, groups: Iterable[str]) -> None:
+        """Keep checksums of the training data's groups, for the runs that build on this one."""
+        with atomic(self.folder / _GROUPS) as partial:
+            partial.write_bytes(b"".join(sorted(map(_checksum, groups))))
+
+    def count_trained_on(self, groups: Iterable[str]) -> int:
+        """How many of `groups` its training data had."""
+        kept = (self.folder / _GROUPS).read_bytes() if (self.folder / _GROUPS).exists() else b""
+        known = {kept[at : at + _CHECKSUM_BYTES] for at in range(0, len(kept), _CHECKSUM_BYTES)}
+        return sum(_checksum(group) in known for group in groups) if known else 0
 
     def update_manifest(self, **changes: Any) -> None:
         """Write the manifest, with `changes`."""
@@ -193,6 +207,10 @@ class Run:
 
     def _files(self) -> set[str]:
         return {path.name for path in self.folder.iterdir()} - {LOCK, f"{_MANIFEST}.partial"}
+
+
+def _checksum(group: str) -> bytes:
+    return hashlib.blake2s(ascii(group).encode(), digest_size=_CHECKSUM_BYTES).digest()
 
 
 def newest_run() -> Run:

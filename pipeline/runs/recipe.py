@@ -146,8 +146,9 @@ def named_sources(config: Config) -> list[str]:
     """Every file, catalogue part and pretrained model that `config` names, its children aside."""
     parts = [spec.reader for spec in config.sets()] + [metric.part for metric in config.metrics]
     parts += [step.part for step in config.steps if step.part]
+    sources = [source for spec in config.sets() for source in spec.sources.values()]
     names = [name for _, name in _files(parts, "")]
-    return [*map(str, config.imports), *(spec.keys.source for spec in config.sets()), *names]
+    return [*map(str, config.imports), *sources, *names]
 
 
 def checksums() -> Checksum:
@@ -160,7 +161,7 @@ def _data_recipe(config: Config, splits: Sequence[str], checksum: Checksum) -> R
     entries = {key: value for key, value in data.items() if key not in SPLITS}
     for spec in config.sets(*splits):
         if not spec.held_out:
-            content = {f"source{_CONTENT}": checksum(spec.keys.source)}
+            content = {key + _CONTENT: checksum(source) for key, source in spec.sources.items()}
             entries[spec.label] = (
                 data[spec.split][spec.name] | content | _contents(spec.reader, checksum)
             )

@@ -83,6 +83,7 @@ def start(
         recipe=recipe(config, checksum),
         chain=chain_recipe(config, checksum),
     )
+    work.note_trained_on(set().union(*(d.shown_groups() for d in sets if d.spec.split == "train")))
     _copy_parts(config, work)
     _write_config(config, work)
     if "continues" in work.manifest and not work.checkpoints.exists():

@@ -130,10 +130,8 @@ def _saved_bytes(value: Any, known: dict[str, int]) -> int:
     if not (isinstance(value, Part) and is_component(value.factory)):
         return 0
     settings = _with_original_models(value)
-    if any(
-        p.is_pretrained and type(settings[k]) is Ref for k, p in parameters(value.factory).items()
-    ):
-        return 0  # a part of a child, which may not be trained yet
+    if _starts_from_a_child(value):  # which may not be trained yet
+        return 0
     key = repr((value.name, settings))
     if key not in known:
         known[key] = _saved_bytes(settings, known)
@@ -142,6 +140,11 @@ def _saved_bytes(value: Any, known: dict[str, int]) -> int:
         except UserError as error:  # the machines that will train may reach what this one can't
             log.warning("%s Its trials may fail, and the disk estimate leaves it out.", error)
     return known[key]
+
+
+def _starts_from_a_child(part: Part) -> bool:
+    models = (key for key, own in parameters(part.factory).items() if own.is_pretrained)
+    return any(isinstance(part.settings[key], Ref) for key in models)
 
 
 def _with_original_models(part: Part) -> dict[str, Any]:

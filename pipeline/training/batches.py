@@ -2,8 +2,8 @@
 
 import math
 import random
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from pipeline.contracts.packing import within_budget
@@ -26,6 +26,23 @@ class Epoch:
 
     instances: list[Any]
     left_out: dict[str, int]
+
+
+def sampled(
+    sets: Sequence[Examples], sampling: str | float | Mapping[str, float] | None
+) -> list[Examples]:
+    """The sets, weighted so that each has its share of an epoch, which stays as long as it was."""
+    sizes = [examples.weight * len(examples.columns[0]) for examples in sets]
+    if sampling is None:
+        return list(sets)
+    if isinstance(sampling, Mapping):
+        shares = [sampling[examples.label.partition(".")[2]] for examples in sets]
+    else:
+        shares = [1.0 if isinstance(sampling, str) else size ** (1 / sampling) for size in sizes]
+    return [
+        replace(examples, weight=share / sum(shares) * sum(sizes) / len(examples.columns[0]))
+        for examples, share in zip(sets, shares, strict=True)
+    ]
 
 
 def make_epoch(model: Any, sets: Sequence[Examples], seed: int, number: int) -> Epoch:

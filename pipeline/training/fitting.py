@@ -109,7 +109,7 @@ class Fitter:
             saved = self._origin.step_folder(step.id)
         model = self._chain.build(step, saved).component
         sets = [self._examples(step, spec) for spec in wiring.learning_sets(self._config, step)]
-        if not saved and hasattr(model, "survey"):
+        if hasattr(model, "survey"):
             with blaming(step):
                 model.survey(*_joined([examples.columns for examples in sets]))
             model.to(self._hardware.device)

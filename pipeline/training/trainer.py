@@ -16,7 +16,7 @@ from pipeline.hardware import Hardware
 from pipeline.progress import progress_bar
 from pipeline.runs.folder import Run
 from pipeline.runs.journal import Journal
-from pipeline.training.batches import Examples, make_epoch
+from pipeline.training.batches import Examples, make_epoch, sampled
 from pipeline.training.checkpoints import Checkpoints, Progress
 from pipeline.training.rates import learning_rate
 from pipeline.training.signals import StopRequest
@@ -44,7 +44,8 @@ class Trainer:
         journal: Journal,
         validate: Validate,
     ) -> None:
-        self._model, self._sets, self._settings = model, sets, settings
+        self._model, self._settings = model, settings
+        self._sets = sampled(sets, settings.sampling)
         self._hardware, self._run, self._score = hardware, run, validate
         self._journal = journal
         self._updater = Updater(model, settings, hardware)
@@ -81,6 +82,7 @@ class Trainer:
         progress, began = self._progress, time.monotonic()
         seed_everything(self._settings.seed, progress.step, self._hardware.rank)
         self._rate = learning_rate(self._settings, progress.step, self._total_steps)
+        self._updater.thaw.prepare(progress.step)
         self._loss_sums += self._updater.update(batch, self._rate)
         progress.step += 1
         progress.steps_in_epoch = 0 if ends_epoch else progress.steps_in_epoch + 1

@@ -13,6 +13,7 @@ from pipeline.contracts.neural import Model
 from pipeline.hardware import Hardware
 from pipeline.training.batches import passes
 from pipeline.training.optimizer import Optimizer
+from pipeline.training.rates import Thaw
 
 
 def seed_everything(*keys: object) -> None:
@@ -27,6 +28,7 @@ class Updater:
         self._model = model.train()
         self._settings = settings
         self._hardware = hardware
+        self.thaw = Thaw(model, settings)
         self.optimizer = Optimizer(model, settings, hardware)
         self._parallel = hardware.parallel(model)
 

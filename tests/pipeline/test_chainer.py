@@ -184,3 +184,12 @@ def test_a_parent_can_take_a_childs_inner_column(project):
     toy.parent()
     settings = {"chainer.inner.out": ["words", "predicted"], "chainer.out": ["words", "predicted"]}
     assert train_model("parent.json", settings)(["Good FINE"]) == ([["good", "fine"]], [1])
+
+
+def test_a_childs_overlap_with_the_parents_tests_is_told(project, cli):
+    toy.parent()
+    Path("part.tsv").write_text("".join(Path("train.tsv").read_text().splitlines(True)[:30]))
+    assert (
+        "was trained on the context or document of"
+        in cli("train", "parent.json", "--test", "part.tsv").err
+    )

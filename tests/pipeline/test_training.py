@@ -11,7 +11,7 @@ from torch import nn
 from pipeline import Loss, Model, train_model
 from pipeline.config.sections import TrainSettings
 from pipeline.hardware import Hardware, best_precision
-from pipeline.training.batches import Examples, make_epoch, passes
+from pipeline.training.batches import Examples, make_epoch, passes, sampled
 from pipeline.training.rates import learning_rate
 from pipeline.training.updates import Updater
 from tests.support import toy
@@ -188,3 +188,45 @@ def test_heads_can_learn_faster_than_what_is_pretrained():
     pairs = zip(model.parameters(), before.parameters(), strict=True)
     moves = [(new - old).abs().max().item() for new, old in pairs]
     assert moves == pytest.approx([1e-3, 0.05, 0.05], rel=0.01)
+
+
+class Layered(Model):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.Sequential(*(nn.Linear(2, 2, bias=False) for _ in range(4)))
+
+    def pretrained_layers(self):
+        return [[layer.weight] for layer in self.layers[:3]]
+
+    def forward(self, batch):
+        return Loss(self.layers(torch.ones(2)).sum(), 1)
+
+
+@pytest.mark.parametrize(
+    ("settings", "step", "moves"),
+    [
+        ({"layer_decay": 0.5}, 0, [0.25, 0.5, 1, 1]),
+        ({"frozen_layers": 2}, 0, [0, 0, 1, 1]),
+        ({"unfreeze_every": 10}, 9, [0, 0, 0, 1]),
+        ({"unfreeze_every": 10}, 20, [0, 1, 1, 1]),
+        ({"unfreeze_every": 10, "frozen_layers": 1}, 99, [0, 1, 1, 1]),
+    ],
+)
+def test_what_holds_pretrained_layers_back(settings, step, moves):
+    torch.manual_seed(0)
+    model, settings = Layered(), TrainSettings(weight_decay=0, precision="fp32", **settings)
+    before, updater = copy.deepcopy(model), Updater(model, settings, Hardware(settings))
+    updater.thaw.prepare(step)
+    updater.update([None], 0.01)
+    pairs = zip(model.parameters(), before.parameters(), strict=True)
+    assert [100 * (a - b).abs().max().item() for a, b in pairs] == pytest.approx(moves, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("sampling", "counts"),
+    [(None, [900, 100]), ("uniform", [500, 500]), (2, [750, 250]), ({"a": 1, "b": 4}, [200, 800])],
+)
+def test_each_sets_share_of_an_epoch(sampling, counts):
+    sets = [Examples("train.a", [[[1]] * 900]), Examples("train.b", [[[2]] * 100])]
+    instances = make_epoch(NextWord(), sampled(sets, sampling), 0, 0).instances
+    assert [instances.count([1]), instances.count([2])] == counts

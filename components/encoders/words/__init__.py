@@ -16,6 +16,9 @@ Size = Annotated[int, Field(gt=0, le=16384)]
 class WordFeaturizer(Featurizer):
     """Its batches are sentences, none of them empty."""
 
+    layer_count = 1
+    """If above one, each vector is that many layers' side by side, for `transferred` to mix."""
+
     def cost(self, sentence: Sentence) -> int:
         """The tokens that a sentence counts against the budget."""
         return len(sentence)

@@ -10,9 +10,8 @@ from torch import Tensor
 from components.encoders.tokenizer import Encoding, Ints
 from components.encoders.transformer import Transformer
 from components.encoders.words import Sentence, WordFeaturizer
+from components.encoders.words.memory import Memory
 from pipeline.contracts.packing import GPU_TOKENS, Packing, Vectors, within_budget
-
-_REMEMBERED_NUMBERS = 2**28
 
 
 class TransformerWords(WordFeaturizer):
@@ -31,8 +30,7 @@ class TransformerWords(WordFeaturizer):
         encoder.requires_grad_(not frozen)
         self._layout = encoder.tokenizer.pair_layout
         self._subwords = lru_cache(2**18)(self._tokenize)
-        self._remembered: dict[tuple[str, ...], Tensor] = {}
-        self._room = _REMEMBERED_NUMBERS
+        self._memory = Memory()
 
     def cost(self, sentence: Sentence) -> int:
         """Its subwords."""
@@ -44,16 +42,7 @@ class TransformerWords(WordFeaturizer):
         if not (self._frozen and self.training):
             return Vectors(self._encode(batch), packing)
         self.encoder.eval()
-        return Vectors(torch.cat([self._recall(tuple(sentence)) for sentence in batch]), packing)
-
-    def _recall(self, sentence: tuple[str, ...]) -> Tensor:
-        """One sentence at a time: rounding then never depends on where a run was resumed."""
-        if (values := self._remembered.get(sentence)) is None:
-            values = self._encode([sentence])
-            if self._room > 0:
-                self._remembered[sentence] = values
-                self._room -= values.numel()
-        return values
+        return Vectors(self._memory.recall(batch, self._encode), packing)
 
     def _encode(self, batch: Sequence[Sentence]) -> Tensor:
         words = [[self._subwords(word) for word in sentence] for sentence in batch]

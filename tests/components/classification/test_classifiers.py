@@ -90,12 +90,13 @@ def test_a_linear_model_can_tell_whether_two_texts_match():
         )
         return str(write(name, "text,second_text,label\n" + "".join(rows)))
 
-    config = write("pairs.yaml", blocks("classification.md", "yaml")[0])
     settings = {
         "data.train.table.source": pairs("a.csv", 0),
         "data.test.table.source": pairs("b.csv", 1),
     }
-    assert train_model(config, settings).scores["table"]["accuracy"] > 85
+    model = train_model("classify_tfidf", settings)
+    assert model.scores["table"]["accuracy"] > 85
+    assert model([["кошка бегает .", "кошка бегает ."]]) == ["True"]
 
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)
@@ -134,7 +135,7 @@ def test_a_student_starts_from_its_teachers_layers_which_run_once(sets, encoders
 
     counted.__annotations__ = predict.__annotations__
     monkeypatch.setattr(Classifier, "predict", counted)
-    config = write("student.yaml", blocks("classification.md", "yaml")[1])
+    config = write("student.yaml", blocks("classification.md", "yaml")[0])
     student = train_model(config, fast | {"chainer.classifier.featurizer.layers": 1})
     assert asked == [120, 20]
     assert student.scores["table"]["accuracy"] >= 85

@@ -12,7 +12,7 @@ CSV = 'text,label\n"two\nlines, one; cell",NA\n"say ""hi""",1\n=1+1,\n'
 
 def read(name, content, **settings):
     records = TableReader(**settings).read(write(name, content))
-    return [tuple(v for k, v in r.values.items() if v or k != "second_text") for r in records]
+    return [tuple(r.values.values()) for r in records]
 
 
 @pytest.mark.parametrize(
@@ -46,6 +46,12 @@ def test_quotes_in_a_tsv_may_be_just_text():
     assert read("a.tsv", content) == [('"Go," he said', "a"), ('"unclosed', "b")]
 
 
+def test_a_stray_quote_joins_no_rows_and_no_label_is_made_up():
+    assert len(read("a.tsv", 'text\tlabel\n"Great\ta\nawful\tb\nit is 15"\tb\n')) == 3
+    assert read("a.csv", "Unnamed: 0,text\n0,a\n") == [("a", None)]
+    assert read("a.jsonl", '{"text": "a", "label": NaN}') == [("a", None)]
+
+
 def test_commas_in_the_texts_do_not_pass_for_the_separator():
     assert read("a.csv", "text;label\na, b, c;x\nd, e, f;y\n") == [
         ("a, b, c", "x"),
@@ -60,7 +66,7 @@ def test_commas_in_the_texts_do_not_pass_for_the_separator():
 def test_pairs_and_the_case_of_labels():
     content = "q,p,gold,note\na,b,Yes,\nc,d,yes,\ne,f,yes,\n"
     rows = read("a.csv", content, text_column="Q", second_text_column="p", label_column="gold")
-    assert rows == [("a", "b", "yes"), ("c", "d", "yes"), ("e", "f", "yes")]
+    assert rows == [(("a", "b"), "yes"), (("c", "d"), "yes"), (("e", "f"), "yes")]
 
 
 @pytest.mark.parametrize(

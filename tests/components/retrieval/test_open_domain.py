@@ -8,7 +8,11 @@ import transformers
 import yaml
 
 from components.encoders.sentence_encoder import SentenceEncoder
+from components.qa.squad_reader import SquadReader
 from pipeline import build_model, train_model
+from pipeline.config.loading import load_config
+from pipeline.config.overrides import Overrides
+from pipeline.datasets import load_sets
 from tests.support import language, tiny
 from tests.support.language import write
 
@@ -118,3 +122,22 @@ def test_sentence_vectors_equal_the_stock_mean(encoders):
         ]
     expected = torch.nn.functional.normalize(torch.stack(means)).numpy()
     np.testing.assert_allclose(SentenceEncoder(encoders["bert"]).matrix(texts), expected, atol=1e-5)
+
+
+def test_no_held_out_or_barred_paragraph_is_trained_on_even_as_a_negative():
+    rows = [(own, own[-14:], "zzz") for own in language.text(40).splitlines()]
+    data = {"source": tiny.write_questions("all.jsonl", rows)}
+    data |= {"class_name": "qa_pairs_reader", "without": tiny.write_questions("b.jsonl", rows[:5])}
+    changes = Overrides({"data": {"train": {"own": data}, "holdout": 0.2}})
+    train, valid = (own.columns() for own in load_sets(load_config("ranker_mbert", changes)))
+    pairs = zip(valid["second_text"], valid["label"], strict=True)
+    unseen = {text for text, label in pairs if label == "relevant"} | {row[0] for row in rows[:5]}
+    assert len(unseen) > 8
+    assert not unseen & set(train["second_text"])
+
+
+def test_questions_can_come_from_a_parallel_file():
+    tiny.write_questions("en.jsonl", [("Oslo hosts it.", "Who?", "Oslo")])
+    tiny.write_questions("ru.jsonl", [("Осло.", "Кто?", "Осло")])
+    [record] = SquadReader(questions_from=Path("ru.jsonl")).read(Path("en.jsonl"))
+    assert (record.values["context"], record.values["question"]) == ("Oslo hosts it.", "Кто?")

@@ -13,8 +13,9 @@ from components.retrieval.bm25 import Bm25
 from components.retrieval.document_reader import DocumentReader
 from components.retrieval.metrics import MeanReciprocalRank, RankingF1, RecallAtK
 from components.retrieval.pairs_reader import QaPairsReader
-from components.retrieval.passages import Passage, passage_splitter, sentences
+from components.retrieval.passages import Passage, passage_splitter
 from components.retrieval.ranking import Fusion, Hits, best, rerank
+from components.text.splitting import sentences
 from pipeline import UserError
 from tests.support import language, tiny
 from tests.support.language import write
@@ -123,6 +124,7 @@ def test_every_kind_of_document(caplog):
     write("docs/c.json", json.dumps(squad))
     write("docs/d.xml.bz2", language.dump([("Нуур", 0, "'''Ехэ''' нуур.")]))
     write("docs/empty.txt", "\n")
+    write("docs/package.json", '{"name": "site"}')
     write("docs/scan.pdf", b"%PDF\xff")
     assert [tuple(r.values.values()) for r in DocumentReader().read(Path("docs"))] == [
         ("a/notes.MD", "# Notes\n"),
@@ -131,7 +133,7 @@ def test_every_kind_of_document(caplog):
         ("Oslo #1", "A fair."),
         ("Нуур", "Ехэ нуур."),
     ]
-    assert "not indexed: .pdf (1)" in caplog.text
+    assert "not indexed: .json (1), .pdf (1)" in caplog.text
 
 
 def test_negatives_are_hard_and_never_hold_the_answer():
@@ -158,6 +160,15 @@ def test_the_ranking_metrics():
     assert RankingF1()(context, answers, passages, found).value == 200 * 1 / (3 + 2)
     with pytest.raises(UserError, match="Recall at 10 was asked of 2 hits"):
         RecallAtK(10)(context, answers, passages, found)
+
+
+def test_a_passage_that_is_cut_otherwise_is_right_by_the_answers_setting():
+    context = (
+        "Many other things come first. The key to the old town's library is made of brass. End."
+    )
+    cut = [[Passage("# Keys " + context[30:-5], "", 0)]]
+    assert MeanReciprocalRank()([context], [[Answer("brass", None)]], cut).value == 100
+    assert MeanReciprocalRank()(["-"], [[Answer("brass", None)]], cut) is None
 
 
 def test_answers_are_compared_by_raw_score_and_may_all_be_refused():

@@ -1,0 +1,92 @@
+"""What one run learned, as features for another."""
+
+import copy
+from collections.abc import Iterable, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from components.encoders.words import Sentence, WordFeaturizer
+from components.encoders.words.memory import Memory
+from pipeline.contracts.neural import Model, Network
+from pipeline.contracts.packing import Packing, Vectors
+from pipeline.errors import UserError
+
+_SURVEYED = 500
+
+
+class Transferred(WordFeaturizer):
+    """The word vectors inside a trained model: a language model, a `skip_gram`, a tagger or parser.
+
+    Of a word-level language model it learns a mix of the layers, as ELMo does. Of a character-level
+    one it takes the states at the word's ends, as Flair does.
+
+    Args:
+        source: `{ref: STEP}` of the `config_path` step that holds the model.
+        frozen: False fine-tunes a copy of it.
+    """
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, source: Model, frozen: bool = True) -> None:
+        super().__init__()
+        inner = getattr(source, "featurizer", None)
+        if not isinstance(inner, WordFeaturizer):
+            raise UserError(
+                "its source gives no word vectors. A transformer's run goes in "
+                "`transformer_words`, and an embedder's in `frozen_vectors`."
+            )
+        self._layers = inner.layer_count
+        self.size, self._memory = inner.size // self._layers, Memory() if frozen else None
+        if not frozen:
+            self.tuned = inner = copy.deepcopy(inner)
+            for module in inner.modules():
+                if isinstance(module, Network):
+                    module.saved_apart = False  # its weights are ours to save now
+        self._inner = [inner]  # a list hides a frozen one from training and from saving
+        self.register_buffer("mean", torch.zeros(inner.size))
+        self.register_buffer("deviation", torch.ones(inner.size))
+        if self._layers > 1:
+            self.mix, self.scale = (
+                nn.Parameter(torch.zeros(self._layers)),
+                nn.Parameter(torch.ones(1)),
+            )
+
+    def survey(self, sequences: Iterable[Sentence]) -> None:
+        """Standardise each number: what all words have in common would drown out the rest."""
+        sentences = [sentence for sentence in sequences if sentence]
+        if self.mean.any() or not sentences:  # it was loaded
+            return
+        sample = sentences[:: 1 + len(sentences) // _SURVEYED]
+        self._inner[0].eval()
+        with torch.no_grad():
+            values = torch.cat([self._compute([sentence]) for sentence in sample])
+        deviation = values.std(0, correction=0)
+        self.mean, self.deviation = values.mean(0), deviation.clamp(deviation.mean() / 10 + 1e-6)
+
+    def pretrained_layers(self) -> list[list[nn.Parameter]]:
+        """A copy that is fine-tuned counts as one layer, unless it tells of its own."""
+        if self._memory:
+            return []
+        return self.tuned.pretrained_layers() or [list(self.tuned.parameters())]
+
+    def cost(self, sentence: Sentence) -> int:
+        """That of the source."""
+        return self._inner[0].cost(sentence)
+
+    def forward(self, batch: Sequence[Sentence]) -> Vectors:
+        """The vector of each word."""
+        if self._memory:
+            self._inner[0].eval()
+        remembers = self._memory if self.training else None
+        values = remembers.recall(batch, self._compute) if remembers else self._compute(batch)
+        values = (values - self.mean) / self.deviation
+        if self._layers > 1:
+            layers = values.unflatten(1, (self._layers, self.size))
+            values = self.scale * (self.mix.softmax(0)[:, None] * layers).sum(1)
+        return Vectors(values, Packing([len(sentence) for sentence in batch], values.device))
+
+    def _compute(self, batch: Sequence[Sentence]) -> Tensor:
+        values: Tensor = self._inner[0](batch).values.float()
+        return values

@@ -1,0 +1,111 @@
+"""A causal transformer of the GPT-2 family."""
+
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from components.encoders.dropout import Rate
+from components.encoders.tokenizer import Encoding, Ints
+from components.encoders.transformer import Transformer
+from components.language_models.completing import LanguageModel
+from components.language_models.lstm import surprises
+from components.language_models.on_transformer import MaxLength, OnTransformer
+from components.language_models.scores import Scored
+from pipeline.contracts import Pretrained
+from pipeline.contracts.packing import Vectors
+from pipeline.errors import UserError
+
+# Their logits are just the output layer's, and they can't see ahead.
+FAMILIES = ("gpt2", "gpt_neo", "gpt_neox", "gptj")
+
+
+class Stretch(NamedTuple):
+    """`gold` follows each of the last tokens of `ids`. Those before are only context."""
+
+    ids: Ints
+    gold: Ints
+
+
+class _Decoder(Transformer):
+    auto_class = "AutoModelForCausalLM"
+
+
+class CausalLm(OnTransformer, LanguageModel):
+    """Predicts each subword of a line from those before it, and then a line break.
+
+    A longer line is scored in windows that overlap by half. It can be used without training.
+
+    Args:
+        encoder: A Hub name, a Hugging Face folder or an earlier run.
+        max_length: The tokens in a window.
+        dropout: Replaces all of the model's own dropout rates.
+    """
+
+    unit = "subword"
+
+    def __init__(
+        self, encoder: Pretrained, max_length: MaxLength = 512, dropout: Rate | None = None
+    ) -> None:
+        super().__init__(_Decoder(encoder, dropout), max_length)
+        if self.encoder.network.config.model_type not in FAMILIES:
+            raise UserError(f"{encoder} is none of {', '.join(FAMILIES)}. Name one of those.")
+
+    def instances(self, text: str, rng: Random) -> Iterator[Stretch]:
+        """The line in windows that don't overlap."""
+        return self._stretches(text, self.max_length)
+
+    def predict(self, text: list[str]) -> list[Scored]:
+        """Each line's probability."""
+        return self.scored(list(self._stretches(one, self.max_length // 2)) for one in text)
+
+    def losses(self, batch: Sequence[Stretch]) -> Tensor:
+        """One for each gold token."""
+        values, packing = self._states([one.ids for one in batch])
+        ends = zip(np.cumsum(packing.lengths), batch, strict=True)
+        rows = np.concatenate([np.arange(end - len(one.gold), end) for end, one in ends])
+        gold = packing.tensor(np.concatenate([one.gold for one in batch], dtype=np.int64))
+        output = self.encoder.network.get_output_embeddings()
+        return surprises(output, values.index_select(0, packing.tensor(rows)), gold)
+
+    @property
+    def by_words(self) -> bool:
+        """No."""
+        return False
+
+    @property
+    def pieces(self) -> list[str]:
+        """The tokenizer's."""
+        return self.encoder.tokenizer.pieces
+
+    def spelling(self, word: str) -> str:
+        """As it is typed."""
+        return word
+
+    def opening(self, text: str) -> list[int]:
+        """The tokens of a line that begins with `text`."""
+        tokenizer = self.encoder.tokenizer
+        return [tokenizer.start_id or 0, *tokenizer.tokenize([text])[text].ids.tolist()]
+
+    def next_probabilities(self, openings: Sequence[Sequence[int]]) -> np.ndarray:
+        """[openings, tokens]."""
+        with self.inference():
+            values, packing = self._states([np.array(ids[-self.max_length :]) for ids in openings])
+            last = packing.first(packing.reverse(values))
+            logits = self.encoder.network.get_output_embeddings()(last).float()
+        probabilities: np.ndarray = logits.softmax(1).cpu().numpy()
+        return probabilities
+
+    def _states(self, sequences: Sequence[Ints]) -> Vectors:
+        vectors: Vectors = self.encoder([Encoding(ids, np.zeros_like(ids)) for ids in sequences])
+        return vectors
+
+    def _stretches(self, text: str, advance: int) -> Iterator[Stretch]:
+        ids, done = np.array(self.opening(f"{text}\n"), np.int32), 0
+        while done < len(ids) - 1:
+            end = min(len(ids) - 1, done + advance if done else self.max_length)
+            first = done if advance == self.max_length else max(0, end - self.max_length)
+            yield Stretch(ids[first:end], ids[done + 1 : end + 1])
+            done = end

@@ -1,0 +1,133 @@
+"""The likeliest next words, also for one that is half typed."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import regex
+from pydantic import PositiveInt
+
+from components.language_models.vocabulary import TextVocabulary
+from pipeline.contracts import Component, Transform
+
+_LAST_WORD = regex.compile(r"(?r)(\s*)(\w(?:[\w'’-]*))?$")
+_LETTERS = regex.compile(r"\w+")
+_MOST_CONTEXT, _MOST_PIECES, _BEAM = 200, 30, 24
+
+
+class LanguageModel(Component):
+    """What `next_words` needs of a model. These defaults suit one that has a `text_vocabulary`."""
+
+    vocabulary: TextVocabulary
+
+    @property
+    def by_words(self) -> bool:
+        """Whether its units are whole words."""
+        return self.vocabulary.by_words
+
+    @property
+    def pieces(self) -> list[str]:
+        """The text of each unit. A line's end is a line break, and other special ones are empty."""
+        return ["\n", *self.vocabulary.units[1:]]
+
+    def spelling(self, word: str) -> str:
+        """A word as its units spell it."""
+        return self.vocabulary.normalise(word)
+
+    def opening(self, text: str) -> list[int]:
+        """The units of a line that begins with `text`."""
+        return [*self.vocabulary([text])[0][:-1].tolist()]
+
+    def next_probabilities(self, openings: Sequence[Sequence[int]]) -> np.ndarray:
+        """[openings, units]."""
+        raise NotImplementedError
+
+
+class Completed(NamedTuple):
+    """For each text, the likeliest first."""
+
+    words: list[list[str]]
+    probabilities: list[list[float]]
+
+
+class NextWords(Transform):
+    """Completes the word that a text ends in; or after a space or a mark, gives the next one.
+
+    A probability is that of the whole word, after the words before it. A model of characters or
+    subwords is searched with a beam.
+
+    Args:
+        model: `{ref: STEP}` of a language model that reads forward.
+        count: How many words.
+    """
+
+    def __init__(self, model: LanguageModel, count: PositiveInt = 10) -> None:
+        self._model, self._count = model, count
+
+    def __call__(self, text: list[str]) -> Completed:
+        ranked = [dict(self._complete(one).most_common(self._count)) for one in text]
+        return Completed([[*own] for own in ranked], [[*own.values()] for own in ranked])
+
+    def _complete(self, text: str) -> Counter[str]:
+        last = _LAST_WORD.search(text)
+        assert last is not None
+        before, typed = text[: last.start()], self._model.spelling(last[2] or "")
+        opening = self._model.opening(before)[-_MOST_CONTEXT:]
+        if not self._model.by_words:
+            return self._search(opening, " " * bool(before and (last[1] or not typed)) + typed)
+        [probabilities] = self._model.next_probabilities([opening]).tolist()
+        pairs = zip(self._pieces, probabilities, strict=True)
+        return Counter({w: p for w, p in pairs if w.startswith(typed) and _LETTERS.match(w)})
+
+    def _search(self, opening: list[int], typed: str) -> Counter[str]:
+        """Each way to spell a word adds its probability, times that of the word ending there."""
+        found: Counter[str] = Counter()
+        beam: list[tuple[float, str, list[int]]] = [(1.0, "", opening)]
+        for _ in range(_MOST_PIECES):
+            rows = self._model.next_probabilities([ids for _, _, ids in beam])
+            longer = []
+            for (probability, text, ids), row in zip(beam, rows, strict=True):
+                if text.strip() and text.startswith(typed):
+                    found[text.strip()] += probability * float(row[self._enders].sum())  # type: ignore[assignment]
+                allowed = self._allowed(text, typed)
+                for unit in allowed[np.argsort(-row[allowed])[:_BEAM]].tolist():
+                    longer.append(
+                        (probability * float(row[unit]), text + self._pieces[unit], [*ids, unit])
+                    )
+            ranked = found.most_common(self._count)
+            floor = ranked[-1][1] if len(ranked) == self._count else 0
+            if not (
+                beam := sorted((one for one in longer if one[0] > floor), reverse=True)[:_BEAM]
+            ):
+                break
+        return found
+
+    def _allowed(self, text: str, typed: str) -> np.ndarray:
+        """The units that keep `text` on its way to a word that begins as `typed`."""
+        if not (rest := typed[len(text) :]):
+            return self._continuers
+        fits = (
+            unit
+            for unit, piece in enumerate(self._pieces)
+            if piece
+            and (
+                rest.startswith(piece)
+                or (piece.startswith(rest) and _LETTERS.fullmatch(piece[len(rest) :]))
+            )
+        )
+        return np.fromiter(fits, np.int64)
+
+    @cached_property
+    def _pieces(self) -> list[str]:
+        return self._model.pieces
+
+    @cached_property
+    def _continuers(self) -> np.ndarray:
+        return np.flatnonzero([bool(_LETTERS.fullmatch(piece)) for piece in self._pieces])
+
+    @cached_property
+    def _enders(self) -> np.ndarray:
+        """A piece of one letter's bytes is neither."""
+        return np.flatnonzero([bool(regex.match(r"[^\w\ufffd]", piece)) for piece in self._pieces])

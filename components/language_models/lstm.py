@@ -1,0 +1,136 @@
+"""LSTM language models of words or characters, in either direction or both."""
+
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import Annotated, Literal
+
+import numpy as np
+import torch
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
+
+from components.encoders.dropout import Dropout, Rate
+from components.encoders.words import ContextFree, Size
+from components.language_models.completing import LanguageModel
+from components.language_models.lstm_states import Line, LstmStates
+from components.language_models.scores import Scored
+from components.language_models.vocabulary import TextVocabulary
+from pipeline.contracts.neural import Loss, Model
+from pipeline.contracts.packing import Packing
+from pipeline.errors import UserError
+
+_LOGITS_AT_ONCE = 2**25
+
+
+class LstmLm(Model, LanguageModel):
+    """Predicts each unit of a line from those before it, those after it, or each in turn.
+
+    With both directions, a line's log-probability is the mean of the two.
+
+    Args:
+        vocabulary: `{ref: STEP}` of a `text_vocabulary`, which also says whether units are words.
+        direction: Which way it reads.
+        units: In each LSTM.
+        layers: How many LSTMs are stacked in each direction.
+        dropout: Ahead of each layer.
+        inputs: Reads each word by its letters, as ELMo does: a `char_cnn` or the like. By default
+            a unit's input is its output vector.
+        max_length: Training cuts a line into stretches of at most this many units.
+    """
+
+    def __init__(
+        self,
+        vocabulary: TextVocabulary,
+        direction: Literal["forward", "backward", "both"] = "forward",
+        units: Size = 256,
+        layers: PositiveInt = 1,
+        dropout: Rate = 0.3,
+        inputs: ContextFree | None = None,
+        max_length: Annotated[int, Field(ge=2)] = 64,
+    ) -> None:
+        super().__init__()
+        if inputs and not vocabulary.by_words:
+            raise UserError("`inputs` reads words. Remove it, or give the vocabulary `unit: word`.")
+        self.vocabulary, self._max_length, self.dropout = vocabulary, max_length, Dropout(dropout)
+        self._directions = ["forward", "backward"] if direction == "both" else [direction]
+        self.featurizer = LstmStates(vocabulary, inputs, self._directions, units, layers, dropout)
+        self.output = nn.Linear(units, len(vocabulary.units))
+        self.output.weight = self.featurizer.embedding.weight
+        with torch.no_grad():  # it starts out knowing how common each unit is
+            counts = torch.tensor(vocabulary.counts, dtype=torch.float32)
+            self.output.bias.copy_(counts.where(counts > 0, counts.max()).log().log_softmax(0))
+
+    def survey(self, text: list[str]) -> None:
+        """Let `inputs` collect the letters."""
+        if inputs := self.featurizer.inputs:
+            inputs.survey(self._line(one).forms for one in text)
+
+    def instances(self, text: str, rng: Random) -> Iterator[Line]:
+        """Even stretches of the line. Each begins with the unit that the one before ends with."""
+        ids, forms = self._line(text)
+        count = -(-(len(ids) - 1) // self._max_length)
+        for number in range(count):
+            first, last = ((len(ids) - 1) * edge // count for edge in (number, number + 1))
+            yield Line(ids[first : last + 1], forms[first : last + 1])
+
+    def size(self, instance: Line) -> int:
+        """Its units."""
+        return len(instance.ids)
+
+    def forward(self, batch: Sequence[Line]) -> Loss:
+        """The cross-entropy, over the predicted units."""
+        losses = self._losses(batch)
+        return Loss(losses.sum(), len(losses))
+
+    def predict(self, text: list[str]) -> list[Scored]:
+        """Each line is read whole."""
+        lines = list(map(self._line, text))
+        rows = sorted(range(len(lines)), key=lambda row: len(lines[row].ids))
+        totals: dict[int, float] = {}
+        for batch in self.batches(rows, lambda row: len(lines[row].ids)):
+            losses = self._losses([lines[row] for row in batch]).cpu().double()
+            by_line = losses.split([len(lines[row].ids) - 1 for row in batch])
+            totals.update((row, -own.sum().item()) for row, own in zip(batch, by_line, strict=True))
+        return [self.vocabulary.scored(line.ids, totals[row]) for row, line in enumerate(lines)]
+
+    def next_probabilities(self, openings: Sequence[Sequence[int]]) -> np.ndarray:
+        """[openings, units]."""
+        if self._directions[0] != "forward":
+            raise UserError("a backward model can't complete a text. Remove `next_words`.")
+        units = self.vocabulary.units
+        edge = self.featurizer.line([]).forms[:1]
+        lines = [Line(np.array(ids), [*edge, *(units[n] for n in ids[1:])]) for ids in openings]
+        with self.inference():
+            states, packing = self.featurizer.states(lines)
+            last = packing.first(packing.reverse(states[0][-1]))
+            probabilities: np.ndarray = self.output(last).float().softmax(1).cpu().numpy()
+        return probabilities
+
+    def _line(self, text: str) -> Line:
+        return self.featurizer.line(self.vocabulary.split(text))
+
+    def _losses(self, lines: Sequence[Line]) -> Tensor:
+        """One for each pair of neighbouring units: the mean over the directions."""
+        states, packing = self.featurizer.states(lines)
+        ids = packing.tensor(np.concatenate([line.ids for line in lines]))
+        left = _all_but_the_last(packing)
+        losses = []
+        for direction, own in zip(self._directions, states, strict=True):
+            read, asked = (left, left + 1) if direction == "forward" else (left + 1, left)
+            losses.append(surprises(self.output, self.dropout(own[-1][read]), ids[asked]))
+        return torch.stack(losses).mean(0)
+
+
+def _all_but_the_last(packing: Packing) -> Tensor:
+    return packing.tensor(
+        np.delete(np.arange(sum(packing.lengths)), np.cumsum(packing.lengths) - 1)
+    )
+
+
+def surprises(output: nn.Linear, states: Tensor, gold: Tensor) -> Tensor:
+    """The negative log-probability of each gold unit, with few logits in memory at a time."""
+    rows = max(1, _LOGITS_AT_ONCE // output.out_features)
+    parts = zip(states.split(rows), gold.split(rows), strict=True)
+    return torch.cat(
+        [nn.functional.cross_entropy(output(a).float(), b, reduction="none") for a, b in parts]
+    )

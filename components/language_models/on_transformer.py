@@ -1,0 +1,73 @@
+"""What the causal and the masked model share."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+from torch import Tensor
+
+from components.encoders.sources import saved_size
+from components.encoders.transformer import Transformer
+from components.language_models.scores import Basis, Scored
+from pipeline.contracts.neural import Loss, Model
+
+MaxLength = Annotated[int, Field(ge=16)]
+
+
+class OnTransformer(Model):
+    """A subclass cuts lines into stretches, with `ids` and `gold`, and gives their `losses`."""
+
+    unit: str
+
+    def __init__(self, encoder: Transformer, max_length: int) -> None:
+        super().__init__()
+        self.encoder, self.max_length = encoder, min(max_length, encoder.max_length)
+        self.pretrained = not encoder.untrained
+
+    @staticmethod
+    def saved_bytes(settings: Mapping[str, Any]) -> int:
+        """The encoder's weights."""
+        return saved_size(settings["encoder"])
+
+    def losses(self, batch: Sequence[Any]) -> Tensor:
+        """One for each gold token of each stretch."""
+        raise NotImplementedError
+
+    def size(self, instance: Any) -> int:
+        """Its tokens."""
+        return len(instance.ids)
+
+    def forward(self, batch: Sequence[Any]) -> Loss:
+        """The cross-entropy, over the predicted tokens."""
+        losses = self.losses(batch)
+        return Loss(losses.sum(), len(losses))
+
+    def scored(self, lines: Iterable[Sequence[Any]]) -> list[Scored]:
+        """The outcome for each line, from its stretches."""
+        stretches, tokenizer = list(lines), self.encoder.tokenizer
+        totals: list[float] = []
+        for batch in self.batches([one for own in stretches for one in own], self.size):
+            by_stretch = self.losses(batch).cpu().double().split([len(one.gold) for one in batch])
+            totals += [-own.sum().item() for own in by_stretch]
+        basis, found = Basis(self.unit, len(tokenizer.pieces), tokenizer.vocabulary), iter(totals)
+        return [
+            Scored(
+                sum(next(found) for _ in own),
+                sum(len(one.gold) for one in own),
+                sum(int((one.gold == tokenizer.unknown_id).sum()) for one in own),
+                basis,
+            )
+            for own in stretches
+        ]
+
+    def save(self, folder: Path) -> None:
+        """Write an ordinary Hugging Face folder, which serves as ENCODER."""
+        self.encoder.save(folder)
+
+    def load(self, folder: Path) -> None:
+        """Nothing is left to load: the constructor was given `folder`."""
+
+    def provenance(self) -> dict[str, Any]:
+        """The encoder's name and revision."""
+        return self.encoder.provenance()

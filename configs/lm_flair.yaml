@@ -1,0 +1,5 @@
+# Character LSTMs in both directions, as features for pos_pretrained (Akbik et al., 2018).
+extends: lm_char.yaml
+chainer:
+  pipe:
+    - {id: model, direction: both}

@@ -1,0 +1,15 @@
+# A biaffine dependency parser on pos_best's features.
+extends: pos_best.yaml
+chainer:
+  in_y: [arcs]
+  pipe:
+    - id: tagger
+      featurizer: {layers: 2}
+      head: {class_name: biaffine_head}
+      in_y: [arcs]
+      out: [predicted_arcs]
+  out: [tokens, predicted_arcs]
+train:
+  metrics:
+    - {name: las, inputs: [arcs, predicted_arcs]}
+    - {name: uas, inputs: [arcs, predicted_arcs]}

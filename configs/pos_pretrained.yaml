@@ -1,0 +1,9 @@
+# pos_best with the word vectors of another run beside its own features.
+extends: pos_best.yaml
+variables:
+  SOURCE: lm_flair.yaml     # or the run of lm_elmo, pretrain_char_cnn, a tagger or a parser
+chainer:
+  pipe:
+    - {id: source, config_path: "{SOURCE}"}
+    - id: tagger
+      featurizer: {over: {parts: {pretrained: {class_name: transferred, source: {ref: source}}}}}

@@ -1,0 +1,192 @@
+import math
+import random
+import shutil
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from components.language_models.causal import CausalLm
+from components.language_models.completing import NextWords
+from components.language_models.lstm import LstmLm
+from components.language_models.masked import MaskedLm
+from components.language_models.vocabulary import TextVocabulary
+from pipeline import build_model, evaluate_model, train_model
+from tests.support import language, tiny
+from tests.support.language import write
+
+
+@pytest.fixture
+def corpus():
+    test = {"class_name": "text_reader", "source": str(write("more.txt", language.text(20, 6)))}
+    return {
+        "data.train.corpus.source": str(write("text.txt", language.text(200, 5))),
+        "data.test": {"more": test},
+    }
+
+
+@pytest.fixture
+def treebank():
+    return {
+        "data.train.treebank.source": str(write("train.conllu", language.conllu(40))),
+        "data.test.treebank.source": str(write("test.conllu", language.conllu(10, seed=1))),
+        "train.batch_size": 8,
+    }
+
+
+@pytest.fixture(scope="module")
+def gpt(tmp_path_factory):
+    folder, words = tmp_path_factory.mktemp("gpt"), tiny.tokenizer("roberta")
+    sizes = {"n_embd": 32, "n_layer": 2, "n_head": 2, "n_positions": 64, "initializer_range": 0.2}
+    torch.manual_seed(0)
+    config = transformers.GPT2Config(vocab_size=len(words), bos_token_id=0, eos_token_id=2, **sizes)
+    transformers.GPT2LMHeadModel(config).save_pretrained(folder)
+    words.save_pretrained(folder)
+    return str(folder)
+
+
+def untrained(unit, direction):
+    vocabulary = TextVocabulary(unit, min_count=1)
+    vocabulary.fit(["a b ab", "ba c"])
+    torch.manual_seed(0)
+    return LstmLm(vocabulary, direction, units=8, layers=2, max_length=3).eval()
+
+
+@pytest.mark.parametrize("unit", ["word", "character"])
+def test_a_lines_probability_is_the_product_of_each_next_units(unit):
+    model = untrained(unit, "forward")
+    ids = model.vocabulary(["a zz ab c"])[0].tolist()
+    rows = model.next_probabilities([ids[:end] for end in range(1, len(ids))])
+    with model.inference():
+        scored = model.predict(["b", "a zz ab c"])[1]
+    assert rows.sum(1) == pytest.approx(1, abs=1e-5)
+    assert scored.log_probability == pytest.approx(np.log(rows[range(len(rows)), ids[1:]]).sum())
+    stretches = list(model.instances("a zz ab c", random.Random(0)))
+    assert [unit for own in stretches for unit in own.ids[1:]] == ids[1:]
+
+
+def test_backward_is_forward_on_the_reversed_line():
+    with torch.no_grad():
+        [forward] = untrained("word", "forward").predict(["a b c"])
+        [backward] = untrained("word", "backward").predict(["c b a"])
+    assert forward.log_probability == pytest.approx(backward.log_probability)
+
+
+def test_flairs_halves_each_see_the_word_and_one_side():
+    featurizer = untrained("character", "both").featurizer
+    one, other_before, other_after, other_word = (
+        featurizer([words]).values[1].chunk(2)
+        for words in (["a", "ab", "c"], ["b", "ab", "c"], ["a", "ab", "b"], ["a", "bb", "c"])
+    )
+    alike = [
+        [torch.allclose(a, b) for a, b in zip(one, own, strict=True)]
+        for own in (other_before, other_after, other_word)
+    ]
+    assert alike == [[False, True], [True, False], [False, False]]
+
+
+def test_a_words_probability_in_a_character_model_includes_its_end():
+    model = untrained("character", "forward")
+    [words], [probabilities] = NextWords(model, count=3)(["c a"])
+    assert words[0] == "a" and all(word.startswith("a") for word in words)
+    ids = model.opening("c a")
+    rows = model.next_probabilities([ids[:2], ids[:3], ids])
+    ends = rows[2, [0, model.vocabulary.units.index(" ")]].sum()
+    assert probabilities[0] == pytest.approx(rows[0, ids[2]] * rows[1, ids[3]] * ends, rel=1e-4)
+
+
+@pytest.mark.parametrize(("name", "most"), [("lm_lstm", 13), ("lm_char", 3)])
+def test_an_lstm_learns_and_completes(name, most, corpus):
+    settings = {"chainer.model.units": 32, "train.epochs": 10, "train.learning_rate": 2e-2}
+    model = train_model(name, corpus | settings)
+    assert 1 < model.scores["more"]["perplexity"] < most
+    assert model(["собака кош"])[0][0][0] == "кошка"
+
+
+@pytest.mark.parametrize(
+    ("source", "frozen"),
+    [
+        ("lm_elmo", True),
+        ("lm_elmo", False),
+        ("lm_flair", True),
+        ("pretrain_char_cnn", False),
+        ("parser", True),
+    ],
+)
+def test_a_tagger_learns_from_transferred_features_alone(source, frozen, corpus, treebank):
+    settings = corpus | {"chainer.model.units": 32, "train.learning_rate": 2e-2}
+    if not source.startswith("lm_"):
+        settings = treebank if source == "parser" else corpus | {"data.test": None}
+    train_model(source, settings | {"train.epochs": 4}, run_dir="source")
+    only = {"class_name": "transferred", "source": {"ref": "source"}, "frozen": frozen}
+    settings = {"SOURCE": "source", "chainer.tagger.featurizer.over": only, "train.epochs": 10}
+    settings |= {} if frozen else {"train.layer_decay": 0.5, "train.unfreeze_every": 5}
+    scores = train_model("pos_pretrained", treebank | settings).scores
+    assert scores["treebank"]["accuracy"] > 90
+    shutil.rmtree("source")
+    assert evaluate_model("runs/pos_pretrained") == scores
+
+
+def test_the_causal_loss_equals_transformers_and_windows_score_each_token_once(gpt):
+    model, stock = (
+        CausalLm(gpt, max_length=16),
+        transformers.AutoModelForCausalLM.from_pretrained(gpt),
+    )
+    ids = torch.tensor([model.opening("Oslo hosts the fair\n")])
+    with model.inference():
+        short, long = model.predict(["Oslo hosts the fair", "the key is brass " * 9])
+        expected = stock(ids, labels=ids).loss.item()
+    assert -short.log_probability / short.units == pytest.approx(expected, rel=1e-5)
+    whole = model.opening("the key is brass " * 9 + "\n")
+    stretches = list(model.instances("the key is brass " * 9, random.Random(0)))
+    assert long.units == len(whole) - 1 > 32
+    assert [token for own in stretches for token in own.gold] == whole[1:]
+    assert [token for own in stretches for token in own.ids] == whole[:-1]
+
+
+def test_a_causal_transformer_is_fine_tuned(gpt):
+    write("text.txt", "".join(f"the key is brass {number}\n" for number in range(40)))
+    settings = {"ENCODER": gpt, "data.train.corpus.source": "text.txt", "train.epochs": 20}
+    train_model("lm_gpt2", settings | {"train.learning_rate": 1e-2})
+    words, _ = build_model("runs/lm_gpt2")(["the key ", "the key is br"])
+    assert [own[0] for own in words] == ["is", "brass"]
+
+
+@pytest.mark.parametrize("family", tiny.FAMILIES)
+def test_the_masked_loss_equals_transformers(family, encoders):
+    model = MaskedLm(encoders[family], mask_rate=0.5).eval()
+    [one] = model.instances("Oslo hosts Москва the fair now", random.Random(0))
+    labels = torch.full((1, len(one.ids)), -100)
+    labels[0, one.places] = torch.from_numpy(one.gold).long()
+    total, items = model([one])
+    model.encoder.network.set_attn_implementation("sdpa")
+    expected = model.encoder.network(torch.from_numpy(one.ids).long()[None], labels=labels).loss
+    torch.testing.assert_close(total / items, expected)
+
+
+def test_whole_words_are_masked_at_the_rate_and_half_of_the_pairs_are_true(encoders):
+    model, rng = MaskedLm(encoders["bert"], next_sentence=True), random.Random(0)
+    singles = [one for _ in range(200) for one in model.instances("Москва " * 10, rng)]
+    assert {len(one.places) for one in singles} == {6, 12}
+    assert np.mean([len(one.places) for one in singles]) == pytest.approx(9, abs=0.7)
+    masks = np.concatenate([one.ids[one.places] == 4 for one in singles])
+    assert masks.mean() == pytest.approx(0.8, abs=0.04)
+    lines = [
+        f"What is the key {'now ' * 9}{n}. Oslo hosts the fair {'now ' * 9}." for n in range(50)
+    ]
+    model.survey(lines)
+    pairs = [one.is_next for line in lines * 4 for one in model.instances(line, rng)]
+    assert 70 < pairs.count(True) < 130 and pairs.count(True) + pairs.count(False) == 200
+
+
+def test_an_adapted_encoder_serves_another_task(corpus, treebank, encoders):
+    settings = {"ENCODER": encoders["bert"], "chainer.model.next_sentence": True}
+    fast = {"train.learning_rate": 5e-3, "train.epochs": 3}
+    scores = train_model("lm_masked", corpus | settings | fast).scores["more"]
+    assert math.log(scores["perplexity"]) < 0.7 * math.log(scores["perplexity_vocabulary"])
+    changes = {"ENCODER": "runs/lm_masked", "train.epochs": 15, "train.frozen_layers": 1}
+    assert (
+        train_model("pos_transformer", treebank | fast | changes).scores["treebank"]["accuracy"]
+        > 80
+    )
