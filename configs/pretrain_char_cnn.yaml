@@ -6,7 +6,8 @@ data:
 chainer:
   in: [text]
   pipe:
-    - {id: vocabulary, class_name: text_vocabulary, fit_on: [text]}
+    - {id: vocabulary, class_name: text_vocabulary, fit_on: [text],
+       normaliser: {class_name: normaliser, lowercase: false}}
     - {id: model, class_name: skip_gram, vocabulary: {ref: vocabulary},
        featurizer: {class_name: char_cnn, size: 256, dropout: 0.1}, in: [text], out: [vectors]}
   out: [vectors]

@@ -55,7 +55,7 @@ def leaks(sets: Sequence[DataSet]) -> Iterator[str]:
 
 def inherited_leaks(config: Config, sets: Sequence[DataSet]) -> Iterator[str]:
     """Test data that a child learned from, or an earlier run that is the encoder."""
-    named = (Path(name) for name in named_sources(config))
+    named = (Path(name) for own in (config, *config.descendants()) for name in named_sources(own))
     runs = [*map(default_run, config.descendants()), *map(Run, filter(Path.is_absolute, named))]
     for run in dict.fromkeys(runs):
         entries = run.manifest.get("data", {}).items()

@@ -155,6 +155,16 @@ class Flow:
         """Columns as they are ahead of the step `before`, or at the end. Other steps stay idle."""
         return [self._column(name, before) for name in names]
 
+    def of_rows(self, rows: Sequence[int]) -> "Flow":
+        """The flow of some examples, with what is computed of them already."""
+
+        def some(columns: Columns) -> Columns:
+            return {name: [column[row] for row in rows] for name, column in columns.items()}
+
+        flow = Flow(self._chain, some(self._source))
+        flow._outputs = {step: some(columns) for step, columns in self._outputs.items()}
+        return flow
+
     def forget(self, step: Step) -> None:
         """Drop what `step` and the steps after it gave, because it has learned since."""
         ids = [later.id for later in self._chain.config.steps]

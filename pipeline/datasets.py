@@ -1,6 +1,7 @@
 """Named sets: fetching, reading, holdouts and folds by group, and nested sampling."""
 
 import hashlib
+import logging
 import random
 from collections import Counter
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ from pipeline.building import build
 from pipeline.config.specs import Config, SetSpec
 from pipeline.contracts import Columns, Reader, Record
 from pipeline.errors import UserError
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -110,7 +113,9 @@ def _read(spec: SetSpec) -> DataSet:
     records = list(reader.read(path))
     if spec.keys.without:
         barred = {record.group for record in reader.read(_local_path(spec, spec.keys.without))}
-        records = [record for record in records if not record.touches(barred)]
+        kept = [record for record in records if not record.touches(barred)]
+        log.info("%s: `without` leaves out %d examples.", spec.label, len(records) - len(kept))
+        records = kept
     if not records:
         raise UserError(f"{spec.place}: {path} holds no examples. Name another source.")
     return DataSet(spec, reader, records, download.sha256(path), len(records))

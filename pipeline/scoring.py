@@ -121,10 +121,11 @@ def _worst(
     all_fail = metric.higher_is_better and best <= 0
     rows = [row for row, merit in merits.items() if merit < best or all_fail]
     random.Random(0).shuffle(rows)  # many tie, and those that open a file share one topic
-    outputs, examples = _outputs(config, data, flow), []
-    for row in sorted(rows, key=merits.__getitem__)[:WORST_EXAMPLES]:
+    rows = sorted(rows, key=merits.__getitem__)[:WORST_EXAMPLES]
+    outputs, examples = _outputs(config, data, flow.of_rows(rows)), []
+    for place, row in enumerate(rows):
         record = data.records[row]
-        shown = data.reader.show(record, {name: column[row] for name, column in outputs.items()})
+        shown = data.reader.show(record, {name: column[place] for name, column in outputs.items()})
         fields = {k: v if isinstance(v, Marked) else Marked(str(v)) for k, v in shown.items()}
         examples.append(Example(record.id, own[row], fields))
     return examples

@@ -5,6 +5,7 @@ from random import Random
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from components.encoders.dropout import Rate
@@ -94,7 +95,8 @@ class CausalLm(OnTransformer, LanguageModel):
         with self.inference():
             values, packing = self._states([np.array(ids[-self.max_length :]) for ids in openings])
             last = packing.first(packing.reverse(values))
-            logits = self.encoder.network.get_output_embeddings()(last).float()
+        with torch.no_grad():
+            logits = self.encoder.network.get_output_embeddings()(last.float())
         probabilities: np.ndarray = logits.softmax(1).cpu().numpy()
         return probabilities
 

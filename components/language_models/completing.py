@@ -13,7 +13,7 @@ from components.language_models.vocabulary import TextVocabulary
 from pipeline.contracts import Component, Transform
 
 _LAST_WORD = regex.compile(r"(?r)(\s*)(\w(?:[\w'’-]*))?$")
-_LETTERS = regex.compile(r"\w+")
+_LETTERS = regex.compile(r"[\w'’-]+")
 _MOST_CONTEXT, _MOST_PIECES, _BEAM = 200, 30, 24
 
 
@@ -79,7 +79,7 @@ class NextWords(Transform):
             return self._search(opening, " " * bool(before and (last[1] or not typed)) + typed)
         [probabilities] = self._model.next_probabilities([opening]).tolist()
         pairs = zip(self._pieces, probabilities, strict=True)
-        return Counter({w: p for w, p in pairs if w.startswith(typed) and _LETTERS.match(w)})
+        return Counter({w: p for w, p in pairs if w.startswith(typed) and w[:1].isalnum()})
 
     def _search(self, opening: list[int], typed: str) -> Counter[str]:
         """Each way to spell a word adds its probability, times that of the word ending there."""
@@ -89,7 +89,7 @@ class NextWords(Transform):
             rows = self._model.next_probabilities([ids for _, _, ids in beam])
             longer = []
             for (probability, text, ids), row in zip(beam, rows, strict=True):
-                if text.strip() and text.startswith(typed):
+                if text.strip()[:1].isalnum() and text.startswith(typed):
                     found[text.strip()] += probability * float(row[self._enders].sum())  # type: ignore[assignment]
                 allowed = self._allowed(text, typed)
                 for unit in allowed[np.argsort(-row[allowed])[:_BEAM]].tolist():
@@ -130,4 +130,6 @@ class NextWords(Transform):
     @cached_property
     def _enders(self) -> np.ndarray:
         """A piece of one letter's bytes is neither."""
-        return np.flatnonzero([bool(regex.match(r"[^\w\ufffd]", piece)) for piece in self._pieces])
+        return np.flatnonzero(
+            [bool(regex.match(r"[^\w'’\ufffd-]", piece)) for piece in self._pieces]
+        )

@@ -1,6 +1,7 @@
 """LSTM language models of words or characters, in either direction or both."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from random import Random
 from typing import Annotated, Literal
 
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
 
 from components.encoders.dropout import Dropout, Rate
 from components.encoders.words import ContextFree, Size
@@ -130,7 +132,9 @@ def _all_but_the_last(packing: Packing) -> Tensor:
 def surprises(output: nn.Linear, states: Tensor, gold: Tensor) -> Tensor:
     """The negative log-probability of each gold unit, with few logits in memory at a time."""
     rows = max(1, _LOGITS_AT_ONCE // output.out_features)
-    parts = zip(states.split(rows), gold.split(rows), strict=True)
-    return torch.cat(
-        [nn.functional.cross_entropy(output(a).float(), b, reduction="none") for a, b in parts]
-    )
+    parts = zip(states.float().split(rows), gold.split(rows), strict=True)
+    # A score must not depend on the precision: bf16 would round GPT-2's logits to halves.
+    exact = torch.autocast(gold.device.type, enabled=False)
+    with nullcontext() if torch.is_grad_enabled() else exact:
+        losses = [cross_entropy(output(a).float(), b, reduction="none") for a, b in parts]
+    return torch.cat(losses)

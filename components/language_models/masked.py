@@ -1,5 +1,6 @@
 """Continued pretraining of an encoder, by masked words (Devlin et al., 2019)."""
 
+import logging
 import zlib
 from collections.abc import Iterator, Sequence
 from random import Random
@@ -17,10 +18,15 @@ from components.encoders.transformer import Transformer
 from components.language_models.on_transformer import MaxLength, OnTransformer
 from components.language_models.scores import Scored
 from components.text.splitting import sentences
+from components.text.tokenizers import token_starts
 from pipeline.contracts import Pretrained
 from pipeline.contracts.neural import Loss
 from pipeline.contracts.packing import Vectors
 from pipeline.errors import UserError
+
+log = logging.getLogger(__name__)
+
+SCORED_RATE = 0.15
 
 
 class Masked(NamedTuple):
@@ -62,7 +68,7 @@ class MaskedLm(OnTransformer):
     """Learns to restore hidden words. Its run is an ENCODER for any other config.
 
     Whole words are chosen, anew in each epoch. Of their tokens 80% are masked, 10% replaced and 10%
-    kept. A scored line always has the same words chosen, all masked.
+    kept. A scored line always has the same 15% of its words chosen, all masked.
 
     Args:
         encoder: A Hub name, a Hugging Face folder or an earlier run.
@@ -90,11 +96,14 @@ class MaskedLm(OnTransformer):
         self._mask = mask
         self._layout = self._tokenizer.pair_layout
         self.follows = nn.Linear(self.encoder.size, 2) if next_sentence else None
-        self._lines: list[str] = []
+        self._sentences: list[tuple[str, str]] = []
 
     def survey(self, text: list[str]) -> None:
-        """Keep the lines, to draw wrong second parts from."""
-        self._lines = text
+        """Keep the sentences, each with its line, to draw wrong second parts from."""
+        if self.follows:
+            self._sentences = [(own, line) for line in text for own in sentences(line)]
+            if len(self._sentences) <= len(text):
+                raise UserError("next_sentence needs lines of several sentences. Join them.")
 
     def instances(self, text: str, rng: Random) -> Iterator[Masked]:
         """A line's stretches; with `next_sentence`, pairs of its sentences if it has several."""
@@ -103,8 +112,8 @@ class MaskedLm(OnTransformer):
             yield from self._singles(text, rng, noisy=True)
             return
         for first, second in zip(parts[::2], [*parts[1::2], None], strict=False):
-            other = rng.choice(self._lines)
-            is_next = second is not None and (other == text or rng.random() < 0.5)
+            other, its_line = rng.choice(self._sentences)
+            is_next = second is not None and (its_line == text or rng.random() < 0.5)
             if not is_next and (others := self._halves(other)):
                 yield self._pair(first, rng.choice(others), False, rng)
             if second is not None:
@@ -141,6 +150,10 @@ class MaskedLm(OnTransformer):
             for one, rng in zip(text, seeded, strict=True)
         )
 
+    def checksum(self) -> int:
+        """The stretches decide which words are chosen."""
+        return super().checksum() + self.max_length
+
     def _encode(self, batch: Sequence[Masked]) -> Vectors:
         vectors: Vectors = self.encoder([Encoding(one.ids, one.type_ids) for one in batch])
         return vectors
@@ -164,8 +177,7 @@ class MaskedLm(OnTransformer):
 
     def _pieces(self, text: str) -> _Pieces:
         ids, offsets = self._tokenizer.tokenize([text])[text]
-        joined = [0 < at < len(text) and text[at - 1 : at + 1].isalnum() for at in offsets[:, 0]]
-        return _Pieces(ids, np.cumsum(~np.array(joined, bool)))
+        return _Pieces(ids, np.searchsorted(token_starts(text), offsets[:, 1]))
 
     def _halves(self, text: str) -> list[_Pieces]:
         """The sentences, each cut to take at most half of a pair."""
@@ -177,20 +189,22 @@ class MaskedLm(OnTransformer):
             yield self._single(part, rng, noisy)
 
     def _single(self, part: _Pieces, rng: Random, noisy: bool) -> Masked:
-        places = self._chosen(part, rng) + len(self._layout.before)
+        rate = self._mask_rate if noisy else SCORED_RATE
+        places = self._chosen(part, rng, rate) + len(self._layout.before)
         return self._hidden(self._layout.single(part.ids), places, rng, noisy)
 
     def _pair(self, first: _Pieces, second: _Pieces, is_next: bool, rng: Random) -> Masked:
         starts = len(self._layout.before), self._layout.second_start(first.ids)
         places = [
-            self._chosen(own, rng) + at for own, at in zip((first, second), starts, strict=True)
+            self._chosen(own, rng, self._mask_rate) + at
+            for own, at in zip((first, second), starts, strict=True)
         ]
         encoding = self._layout.join(first.ids, second.ids)
         return self._hidden(encoding, np.concatenate(places), rng, True)._replace(is_next=is_next)
 
-    def _chosen(self, part: _Pieces, rng: Random) -> np.ndarray:
+    def _chosen(self, part: _Pieces, rng: Random, rate: float) -> np.ndarray:
         words = np.unique(part.words).tolist()
-        count = max(1, int(self._mask_rate * len(words) + rng.random()))
+        count = max(1, int(rate * len(words) + rng.random()))
         return np.flatnonzero(np.isin(part.words, rng.sample(words, count)))
 
     def _hidden(self, encoding: Encoding, places: np.ndarray, rng: Random, noisy: bool) -> Masked:

@@ -50,7 +50,7 @@ class OnTransformer(Model):
         for batch in self.batches([one for own in stretches for one in own], self.size):
             by_stretch = self.losses(batch).cpu().double().split([len(one.gold) for one in batch])
             totals += [-own.sum().item() for own in by_stretch]
-        basis, found = Basis(self.unit, len(tokenizer.pieces), tokenizer.vocabulary), iter(totals)
+        basis, found = Basis(self.unit, len(tokenizer.pieces), self.checksum()), iter(totals)
         return [
             Scored(
                 sum(next(found) for _ in own),
@@ -60,6 +60,10 @@ class OnTransformer(Model):
             )
             for own in stretches
         ]
+
+    def checksum(self) -> int:
+        """Equal for models whose perplexities can be compared."""
+        return self.encoder.tokenizer.vocabulary
 
     def save(self, folder: Path) -> None:
         """Write an ordinary Hugging Face folder, which serves as ENCODER."""

@@ -12,14 +12,14 @@ from pydantic import PositiveInt
 
 from components.language_models.scores import Basis, Scored
 from components.text.normaliser import Normaliser
-from components.text.tokenizers import word_tokenizer
+from components.text.tokenizers import whitespace_tokenizer, word_tokenizer
 from pipeline.contracts import Estimator
 from pipeline.errors import UserError
 
 EDGE, UNKNOWN = 0, 1
 """A line has an edge at each end."""
 
-_FILE = "vocabulary.json"
+_FILE, _MARKER = "vocabulary.json", "<unk>"
 
 
 class TextVocabulary(Estimator):
@@ -29,6 +29,8 @@ class TextVocabulary(Estimator):
         unit: What a model predicts.
         min_count: Rarer ones are all one unknown unit.
         size: The most that it keeps.
+        tokenized: The words are between spaces already, as in WikiText. In any text, `<unk>` is
+            read as the unknown word.
         normaliser: By default one that folds look-alike letters and the case.
     """
 
@@ -40,14 +42,17 @@ class TextVocabulary(Estimator):
         unit: Literal["word", "character"] = "word",
         min_count: PositiveInt = 3,
         size: PositiveInt = 50_000,
+        tokenized: bool = False,
         normaliser: Normaliser | None = None,
     ) -> None:
         self.by_words, self._min_count, self._size = unit == "word", min_count, size
+        self._tokenizer = whitespace_tokenizer if tokenized else word_tokenizer
         self.normalise = (normaliser or Normaliser()).word
 
     def fit(self, text: list[str]) -> None:
         """Count."""
         counts = Counter(unit for line in text for unit in self.split(line))
+        del counts[_MARKER]
         kept = [pair for pair in counts.most_common(self._size) if pair[1] >= self._min_count]
         if not kept:
             raise UserError(
@@ -61,7 +66,8 @@ class TextVocabulary(Estimator):
     def split(self, line: str) -> Sequence[str]:
         """A line's units, normalised."""
         if self.by_words:
-            return list(map(self.normalise, word_tokenizer([line])[0]))
+            parts = self._tokenizer([*line.split(_MARKER)])
+            return [self.normalise(word) for own in parts for word in (_MARKER, *own)][1:]
         return " ".join(map(self.normalise, line.split()))
 
     def ids(self, units: Iterable[str]) -> np.ndarray:

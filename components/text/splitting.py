@@ -7,7 +7,7 @@ import regex
 _PARAGRAPH = regex.compile(r"\n[^\S\n]*\n")
 _SENTENCE = regex.compile(r"""[.!?…]["'»”)\]]{0,3}\s++(?!\p{Ll})|[。！？]|\n[^\S\n]*\n""")
 _ANYWHERE = [regex.compile(r"\n"), regex.compile(r"\s"), regex.compile(r"(?s).")]
-_SENTENCE_LENGTHS = 40, 800
+_LONGEST_SENTENCE = 800
 
 Span = tuple[int, int]
 
@@ -17,9 +17,9 @@ def paragraph_spans(text: str, least: int, most: int) -> list[Span]:
     return _cut(text, [_PARAGRAPH, _SENTENCE, *_ANYWHERE], min(least, most), most)
 
 
-def sentences(text: str) -> list[str]:
-    """Roughly: a very short one is joined to the next, which also covers most abbreviations."""
-    return [text[a:b] for a, b in _cut(text, [_SENTENCE, *_ANYWHERE], *_SENTENCE_LENGTHS)]
+def sentences(text: str, least: int = 40) -> list[str]:
+    """Roughly: one under `least` characters is joined to the next, as for an abbreviation."""
+    return [text[a:b] for a, b in _cut(text, [_SENTENCE, *_ANYWHERE], least, _LONGEST_SENTENCE)]
 
 
 def _cut(text: str, boundaries: Sequence[regex.Pattern[str]], least: int, most: int) -> list[Span]:

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from components.text.files import format_suffix, read_lines, visible_files
 from components.text.normaliser import spelling_fingerprint
+from components.text.splitting import sentences
 from components.text.wikipedia import articles, is_dump
 from pipeline.contracts import Reader, Record
 from pipeline.errors import UserError
 
+_SHORTEST_TELLING = 20
 _NOT_RAW_TEXT = (
     *(".conllu", ".conll", ".iob", ".iob2", ".bio", ".tsv", ".csv"),
     *(".json", ".jsonl", ".html", ".htm", ".tar", ".zip", ".vec"),
@@ -39,10 +41,22 @@ class TextReader(Reader):
 def _of_lines(file: Path, prefix: str) -> Iterator[Record]:
     for number, line in enumerate(read_lines(file), 1):
         if text := line.strip():
-            yield Record(f"{prefix}{number}", spelling_fingerprint(text.split()), {"text": text})
+            yield Record(
+                f"{prefix}{number}",
+                spelling_fingerprint(text.split()),
+                {"text": text},
+                (),
+                _within(text),
+            )
 
 
 def _of_dump(file: Path) -> Iterator[Record]:
     for title, paragraphs in articles(file):
         for number, text in enumerate(paragraphs, 1):
-            yield Record(f"{title}:{number}", title, {"text": text})
+            yield Record(f"{title}:{number}", title, {"text": text}, (), _within(text))
+
+
+def _within(text: str) -> list[str]:
+    """The groups that its sentences would have in a treebank. A short one recurs by chance."""
+    found = (own for own in sentences(text, least=0) if len(own) >= _SHORTEST_TELLING)
+    return [spelling_fingerprint(own.split()) for own in found]

@@ -32,6 +32,11 @@ def whitespace_tokenizer(text: list[str | list[str]]) -> list[list[str]]:
     return [_shared(one.split()) if isinstance(one, str) else one for one in text]
 
 
+def token_starts(text: str) -> list[int]:
+    """Where each of `word_tokenizer`'s tokens begins."""
+    return [match.start() for match in _TOKENS.finditer(text)]
+
+
 def _shared(tokens: list[str]) -> list[str]:
     """One string for each distinct word, or a corpus would take ten times the memory."""
     return list(map(sys.intern, tokens))

@@ -144,7 +144,8 @@ def _learning(config: Config) -> Found:
             yield step.place, "no set is left to fit it on. Add one, or set data.holdout above 0."
     model = config.model_step
     names = [spec.name for spec in wiring.learning_sets(config, model)] if model else []
-    if model and isinstance(shares := config.train.sampling, dict) and set(shares) != set(names):
+    shares, declared = config.train.sampling, {spec.name for spec in config.declared_sets}
+    if model and isinstance(shares, dict) and not set(names) <= set(shares) <= declared:
         yield model.place, f"train.sampling needs a share for each of {', '.join(names)}."
     for spec in config.sets("train"):
         if spec.label not in used:

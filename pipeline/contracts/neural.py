@@ -92,7 +92,7 @@ class Model(NeuralTransform):
     - `predict(self, *columns)`: the outputs, as a Transform returns them.
 
     One whose layers depend on its data may define `survey(self, *columns)`, which gets all its
-    training columns before training begins, also where that continues a loaded model. What
+    training columns before training begins. What
     prediction needs of it, it must save and load.
 
     One that can be fed a little at a time may define `session(self, ...)`, which a built pipeline

@@ -107,11 +107,14 @@ class Fitter:
             start = Progress(**self._origin.manifest["progress"])
             start = replace(start, metrics_bytes=self._origin.metrics_file.stat().st_size)
             saved = self._origin.step_folder(step.id)
-        model = self._chain.build(step, saved).component
+        built = self._chain.build(step, saved)
+        model = built.component
         sets = [self._examples(step, spec) for spec in wiring.learning_sets(self._config, step)]
         if hasattr(model, "survey"):
             with blaming(step):
                 model.survey(*_joined([examples.columns for examples in sets]))
+                if saved:  # it may have made its layers anew
+                    built.load(saved)
             model.to(self._hardware.device)
         settings = self._config.train
         trainer = Trainer(

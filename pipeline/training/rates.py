@@ -36,11 +36,15 @@ class Thaw:
         for weight, below, _ in pretrained:
             weight.requires_grad_(weight.requires_grad and below >= (settings.frozen_layers or 0))
         self._trained = [(weight, above) for weight, _, above in pretrained if weight.requires_grad]
+        trained = sum(weight.requires_grad for weight in model.parameters())
+        if settings.frozen_layers and not trained:
+            raise UserError("train.frozen_layers leaves nothing to train. Lower it.")
+        self._has_heads = trained > len(self._trained)
 
     def prepare(self, step: int) -> None:
-        """The heads begin alone, and each `unfreeze_every` steps the next layer down joins them."""
+        """Any heads begin alone, and each `unfreeze_every` steps the next layer down joins them."""
         for weight, above in self._trained if self._every else ():
-            weight.requires_grad_(step >= (above + 1) * (self._every or 0))
+            weight.requires_grad_(step >= (above + self._has_heads) * (self._every or 0))
 
 
 def _pretrained(model: nn.Module) -> Iterator[tuple[nn.Parameter, int, int]]:

@@ -56,7 +56,7 @@ class Transferred(WordFeaturizer):
     def survey(self, sequences: Iterable[Sentence]) -> None:
         """Standardise each number: what all words have in common would drown out the rest."""
         sentences = [sentence for sentence in sequences if sentence]
-        if self.mean.any() or not sentences:  # it was loaded
+        if not sentences:
             return
         sample = sentences[:: 1 + len(sentences) // _SURVEYED]
         self._inner[0].eval()

@@ -172,6 +172,8 @@ def test_whole_words_are_masked_at_the_rate_and_half_of_the_pairs_are_true(encod
     assert np.mean([len(one.places) for one in singles]) == pytest.approx(9, abs=0.7)
     masks = np.concatenate([one.ids[one.places] == 4 for one in singles])
     assert masks.mean() == pytest.approx(0.8, abs=0.04)
+    [chinese] = model.instances("图书馆在杭州西边", rng)
+    assert len(chinese.places) <= 2
     lines = [
         f"What is the key {'now ' * 9}{n}. Oslo hosts the fair {'now ' * 9}." for n in range(50)
     ]
@@ -182,6 +184,7 @@ def test_whole_words_are_masked_at_the_rate_and_half_of_the_pairs_are_true(encod
 
 def test_an_adapted_encoder_serves_another_task(corpus, treebank, encoders):
     settings = {"ENCODER": encoders["bert"], "chainer.model.next_sentence": True}
+    write("text.txt", language.text(200, 5) + "Анна пила собака кошка лопата бегает волга. " * 9)
     fast = {"train.learning_rate": 5e-3, "train.epochs": 3}
     scores = train_model("lm_masked", corpus | settings | fast).scores["more"]
     assert math.log(scores["perplexity"]) < 0.7 * math.log(scores["perplexity_vocabulary"])

@@ -74,3 +74,8 @@ def test_from_a_text_file_to_completions(cli):
 
     assert cli(*command, "--set", "chainer.vocabulary.size=3", "--run-dir", "small").code == 0
     cli("report", "small", "--against", "runs/lm_ngram").fails_with("same examples")
+
+
+def test_a_corpus_own_unknown_marker_is_the_unknown_word():
+    [scored] = fitted(["a <unk> b <unk>"] * 2)(["<unk> a <unk>"])
+    assert (scored.units, scored.unknown, scored.basis.vocabulary) == (4, 2, 4)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from gensim.test.utils import datapath
 
+from components.text.normaliser import spelling_fingerprint
 from components.text.text_reader import TextReader
 from pipeline import UserError
 from tests.support import language
@@ -67,3 +68,8 @@ def test_files_as_they_get_saved():
 def test_what_is_refused(name, content, cause):
     with pytest.raises(UserError, match=cause):
         texts(write(name, content))
+
+
+def test_a_treebanks_sentence_is_known_inside_a_paragraph():
+    [line] = TextReader().read(write("a.txt", "Сон сась. Кöр мунö вöрö аски асывнас. Мон туинь."))
+    assert line.touches({spelling_fingerprint(["Кӧр", "мунӧ", "вӧрӧ", "аски", "асывнас", "."])})
