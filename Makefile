@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint wheel generated
 
 install: .venv/installed
 
@@ -24,3 +24,11 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel: install
+	.ci/check-wheel $(BIN)/python
+
+# The files that are made from the components' signatures. A test fails while they are out of date.
+generated: install
+	$(BIN)/python -m pipeline components --markdown > docs/reference.md
+	$(BIN)/python -m pipeline components --schema > configs/schema/config.json

@@ -9,7 +9,7 @@ chainer:
     - id: classifier
       class_name: classifier
       featurizer: {class_name: transformer, name: "{ENCODER}"}
-      head: {class_name: class_head}
+      head: {class_name: class_head, pooling: first}
       in: [text]
       in_y: [label]
       out: [predicted, probabilities, logits]
@@ -17,4 +17,4 @@ train:
   epochs: 5
   batch_size: 32
   learning_rate: 1e-4
-  head_learning_rate: 1e-2
+  head_learning_rate: 2e-3

@@ -10,6 +10,7 @@ chainer:
         encoder: {class_name: transformer, name: "{ENCODER}"}
         over: null
         keep_input: null
+      head: {class_name: tag_head}
 train:
   epochs: 3
   learning_rate: 5e-5

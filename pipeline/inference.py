@@ -9,7 +9,7 @@ import pydantic
 
 from pipeline.chainer import Chain
 from pipeline.config import wiring
-from pipeline.config.signatures import Parameter, ports
+from pipeline.config.signatures import Parameter, output_types, ports
 from pipeline.config.specs import Config
 from pipeline.contracts import Columns
 from pipeline.errors import UserError, choices
@@ -31,7 +31,8 @@ class TrainedPipeline:
         self.inputs = list(config.inputs)
         self.outputs = list(config.outputs)
         self.run_dir: Path | None = run.folder if run else None
-        self._types = _input_types(config)
+        self.input_types = _input_types(config)
+        self.output_types = _output_types(config)
         self._chain = Chain(config, Hardware(config.train, alone=True), run)
         self._chain.load()
 
@@ -45,8 +46,11 @@ class TrainedPipeline:
 
     def predict(self, columns: Mapping[str, Any]) -> Columns:
         """The same, by names."""
-        checked = self.checked(columns)
-        return dict(zip(self.outputs, self._chain(*checked.values()), strict=True))
+        return self.predict_checked(self.checked(columns))
+
+    def predict_checked(self, columns: Columns) -> Columns:
+        """The same, for what `checked` gave."""
+        return dict(zip(self.outputs, self._chain(*columns.values()), strict=True))
 
     def session(self, *arguments: Any, **named: Any) -> Any:
         """A live exchange that remembers what it was fed, if the task's page describes one."""
@@ -85,10 +89,10 @@ class TrainedPipeline:
         if isinstance(values, str | bytes | Mapping | set) or not isinstance(values, Iterable):
             raise UserError(f"'{name}' must be a list with one entry per example: write [value].")
         column = list(values)
-        if name not in self._types:
+        if name not in self.input_types:
             return column
         try:
-            return list(self._types[name].adapter.validate_python(column))
+            return list(self.input_types[name].adapter.validate_python(column))
         except pydantic.ValidationError as error:
             first = error.errors()[0]
             place = "".join(f"[{key!r}]" for key in first["loc"][len(column) == 1 :])
@@ -114,4 +118,17 @@ def _input_types(config: Config) -> dict[str, Parameter]:
                 and wiring.producer(config, name, step) is None
             ):
                 types.setdefault(name, argument)
+    return types
+
+
+def _output_types(config: Config) -> dict[str, Parameter]:
+    """For each `out` of the chain, its type where the step that makes it declares one."""
+    types = {}
+    for step in config.steps:
+        signature = ports(step.part.factory) if step.part and not step.keys.each else None
+        declared = output_types(step.part.factory) if step.part and signature else []
+        places = signature.output_positions(step.keys.out) if signature and declared else None
+        for name, place in zip(step.keys.out, places or (), strict=False):
+            if name in config.outputs and wiring.producer(config, name) is step:
+                types[name] = Parameter(name, declared[place], None)
     return types

@@ -1,18 +1,32 @@
 """The examples in the docs, run as they are written."""
 
+import json
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
+import jsonschema
 import pytest
 
+import registry
 from pipeline import ROOT, build_model, train_model
+from pipeline.cli.reference import reference_page
+from pipeline.config.extending import SHIPPED, shipped_configs
+from pipeline.config.json_schema import config_schema
 from pipeline.config.loading import load_config
 from pipeline.config.overrides import Overrides
+from pipeline.config.parsing import read_file
 from pipeline.config.sections import MetricKeys, SetKeys, StepKeys, TrainSettings
 from pipeline.config.signatures import parameters
+from pipeline.config.tree import plain
 from pipeline.studies.folder import Layout
 from pipeline.studies.sweep_file import SweepKeys, load_sweep
+from tests.support import toy
 from tests.support.docs import blocks, page
+from tests.support.server import ask
 
 
 def test_the_example_configs_are_valid():
@@ -68,3 +82,40 @@ def test_the_example_task_learns(encoders):
 )
 def test_every_key_of_the_engine_is_documented(name, section):
     assert [key for key in parameters(section) if f"`{key}`" not in page(name)] == []
+
+
+def test_the_generated_files_are_current_and_the_schema_takes_every_shipped_config():
+    names = [n for n in registry.names() if registry.get(n).__module__.startswith("components.")]
+    schema = json.loads((SHIPPED / "schema/config.json").read_bytes())
+    assert page("reference.md") == reference_page(names) + "\n", "run `make generated`"
+    assert schema == json.loads(json.dumps(config_schema(names))), "run `make generated`"
+    validator = jsonschema.Draft7Validator(schema)
+    for path in shipped_configs().values():
+        validator.validate(plain(read_file(path)))
+    nested = {"class_name": "tagger", "featurizer": {"class_name": "lstm", "unitz": 3}}
+    for mistake in ({"train": {"epochs": "many"}}, {"chainer": {"pipe": [nested]}}):
+        assert not validator.is_valid(mistake)
+
+
+def test_the_tutorial_runs_from_its_first_command_to_a_request():
+    *commands, serve = blocks("tutorial.md", "bash")
+    environment = os.environ | {"PYTHONPATH": ROOT}
+    environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
+    script = ["bash", "-e", "-c", "\n".join(commands)]
+    done = subprocess.run(script, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout.splitlines()[-1])["predicted"] == "delivery"
+    server = toy.spawn(*serve.split()[3:], "--port", "0")
+    try:
+        port = urlsplit(server.stdout.readline()).port
+        body = re.search(r"curl .* -d '(.*)'", page("tutorial.md"))[1].encode()
+        assert ask(port, body)[1]["predicted"] == ["delivery", "billing"]
+    finally:
+        server.terminate()
+        server.communicate()
+
+
+def test_the_config_for_deeppavlovs_users():
+    json.loads(blocks("deeppavlov.md", "json")[0])
+    Path("ours.yaml").write_text(blocks("deeppavlov.md", "yaml")[0])
+    assert len(load_config("ours.yaml").steps) == 2

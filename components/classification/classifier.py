@@ -2,21 +2,26 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from random import Random
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
+from torch.nn import functional
 
 from components.classification.head import ClassHead, Taught
 from components.classification.outcomes import ByLabel, Classified, Text, classified
+from components.encoders.exporting import export_as
 from components.encoders.transformer import Transformer
 from components.encoders.words import WordFeaturizer
 from components.text.tokenizers import word_tokenizer
 from pipeline.contracts.neural import Featurizer, Loss, Model
+from pipeline.errors import UserError
 
 log = logging.getLogger(__name__)
 
 _END = "</text>"
+_STOCK_ACTIVATIONS: dict[str, Any] = {"distilbert": functional.relu, "electra": functional.gelu}
 
 
 class Example(NamedTuple):
@@ -44,6 +49,9 @@ class Classifier(Model):
         self.featurizer, self.head = featurizer, head
         self._max_length = min(max_length, getattr(featurizer, "max_length", max_length))
         self._surveyed: dict[Text, Any] = {}
+        if isinstance(featurizer, Transformer):
+            family = featurizer.network.config.model_type
+            head.activation = _STOCK_ACTIVATIONS.get(family, head.activation)
         head.build(featurizer.size)
 
     def survey(self, text: list[Text], label: list[str | None], *_: list[Any]) -> None:
@@ -81,6 +89,19 @@ class Classifier(Model):
             found = self.head.predict(self.featurizer([inputs[row] for row in batch]))
             logits.update(zip(batch, found, strict=True))
         return classified([logits[row] for row in range(len(text))])
+
+    def export(self, folder: Path) -> None:
+        """For `AutoModelForSequenceClassification`."""
+        encoder, head = self.featurizer, self.eval().head
+        if not (isinstance(encoder, Transformer) and head.pooling == "first"):
+            raise UserError(
+                "Hugging Face's classifiers are a `transformer` under a head with "
+                "`pooling: first`. Use this one from its run folder."
+            )
+        layers = [head.dense, head.projection]
+        export_as(
+            "AutoModelForSequenceClassification", encoder, layers, head.inventory, head, folder
+        )
 
     def _inputs(self, texts: Sequence[Text]) -> list[Any]:
         if isinstance(self.featurizer, Transformer):

@@ -1,6 +1,6 @@
 """A sequence's vectors -> its label."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -29,7 +29,8 @@ class ClassHead(Head, Inventoried):
     With a teacher, the loss is `a * cross_entropy(label) + (1 - a) * mse(logits, teacher's)`.
 
     Args:
-        pooling: The mean of the tokens' vectors, the first one, or a mean with learned weights.
+        pooling: The mean of the tokens' vectors; a mean with learned weights; or the first one
+            through one more layer, as in Hugging Face's classifiers.
         dropout: On the pooled vector.
         label_weight: `a` above.
     """
@@ -41,12 +42,15 @@ class ClassHead(Head, Inventoried):
         label_weight: Annotated[float, Field(ge=0, le=1)] = 0.5,
     ) -> None:
         super().__init__()
-        self._pooling, self.dropout, self._label_weight = pooling, Dropout(dropout), label_weight
+        self.activation: Callable[[Tensor], Tensor] = torch.tanh
+        self.pooling, self.dropout, self._label_weight = pooling, Dropout(dropout), label_weight
 
     def build(self, size: int) -> None:
-        """The attention's layers. The last one has to wait for the labels."""
+        """The pooling's layers. The last one has to wait for the labels."""
         self._size = size
-        if self._pooling == "attention":
+        if self.pooling == "first":
+            self.dense = nn.Linear(size, size)
+        if self.pooling == "attention":
             self.attention = nn.Sequential(
                 nn.Linear(size, 128), nn.Tanh(), nn.Linear(128, 1, False)
             )
@@ -63,7 +67,7 @@ class ClassHead(Head, Inventoried):
 
     def loss(self, vectors: Vectors, targets: Sequence[str | Taught]) -> Loss:
         """Summed over the sequences."""
-        logits, tensor = self._logits(vectors), vectors.packing.tensor
+        logits, tensor = self(vectors), vectors.packing.tensor
         labels = [own.label if isinstance(own, Taught) else own for own in targets]
         gold = tensor([self.numbers[label] for label in labels])
         losses = nn.functional.cross_entropy(logits, gold, reduction="none")
@@ -76,21 +80,23 @@ class ClassHead(Head, Inventoried):
 
     def predict(self, vectors: Vectors) -> list[ByLabel]:
         """Each label's logit."""
-        logits = self._logits(vectors).cpu().numpy()
+        logits = self(vectors).cpu().numpy()
         if not np.isfinite(logits).all():
             raise UserError(
                 "the scores are NaN or infinite. Use the run with train.precision=fp32."
             )
         return by_label(self.inventory, logits)
 
-    def _logits(self, vectors: Vectors) -> Tensor:
+    def forward(self, vectors: Vectors) -> Tensor:
         values, packing = vectors.values.float(), vectors.packing
         with torch.autocast(values.device.type, enabled=False):
-            if self._pooling == "attention":
+            if self.pooling == "attention":
                 weights = packing.pad(self.attention(values), -torch.inf).softmax(1)
                 pooled = packing.sum(values * packing.unpad(weights))
+            elif self.pooling == "first":
+                pooled = self.activation(self.dense(packing.first(values)))
             else:
-                pooled = packing.mean(values) if self._pooling == "mean" else packing.first(values)
+                pooled = packing.mean(values)
             logits: Tensor = self.projection(self.dropout(pooled))
         return logits
 

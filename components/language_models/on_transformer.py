@@ -69,6 +69,10 @@ class OnTransformer(Model):
         """Write an ordinary Hugging Face folder, which serves as ENCODER."""
         self.encoder.save(folder)
 
+    def export(self, folder: Path) -> None:
+        """The same."""
+        self.encoder.save(folder)
+
     def load(self, folder: Path) -> None:
         """Nothing is left to load: the constructor was given `folder`."""
 

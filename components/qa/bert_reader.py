@@ -102,6 +102,10 @@ class BertReader(Model):
         """Write a folder that `AutoModelForQuestionAnswering` loads."""
         self.encoder.save(folder)
 
+    def export(self, folder: Path) -> None:
+        """The same."""
+        self.encoder.save(folder)
+
     def load(self, folder: Path) -> None:
         """Nothing is left to load: the constructor was given `folder`."""
 

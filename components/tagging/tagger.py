@@ -1,11 +1,13 @@
 """The one tagger: any word featurizer under a head."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from random import Random
 from typing import Any
 
 from components.encoders.multi_task import Labelled, SharedFeaturizer
 from components.encoders.words import Sentence, WordFeaturizer
+from components.tagging.heads import TagHead
 from pipeline.contracts.neural import Head
 from pipeline.errors import UserError
 
@@ -31,3 +33,25 @@ class Tagger(SharedFeaturizer):
     def predict(self, words: list[list[str]]) -> list[list[Any]]:
         """The tags of each sentence."""
         return self.by_head(words)[0]
+
+    def export(self, folder: Path) -> None:
+        """For `AutoModelForTokenClassification`. A word's tag is that of its first subword."""
+        # Imported here, since transformers takes seconds to load and most taggers do without it.
+        from components.encoders.exporting import export_as
+        from components.encoders.words.subwords import TransformerWords
+
+        words, [head] = self.featurizer, self.heads
+        if not (
+            type(words) is TransformerWords and words.pooling == "first" and type(head) is TagHead
+        ):
+            raise UserError(
+                "Hugging Face's taggers are a `tag_head` straight on `transformer_words`, with "
+                "`pooling: first`. Use this one from its run folder."
+            )
+        self.eval()
+        export_as(
+            "AutoModelForTokenClassification",
+            *(words.encoder, [head.projection], head.inventory),
+            lambda vectors: head.projection(vectors.values),
+            folder,
+        )

@@ -45,6 +45,11 @@ def parser() -> argparse.ArgumentParser:
         "--lines", type=int, default=256, metavar="N", help="answer after every N lines (256)"
     )
 
+    serve = verb("serve", "serve:serve", "answer over HTTP, with a page to try the model")
+    serve.add_argument("target", metavar="TARGET", help=_TARGET)
+    serve.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1, this machine alone")
+    serve.add_argument("--port", type=int, default=8000, help="default: 8000; 0 for any free one")
+
     export = verb("export", "export:export", "write a trained model for other programs")
     export.add_argument("target", metavar="TARGET", help=_TARGET)
     export.add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
@@ -63,8 +68,11 @@ def parser() -> argparse.ArgumentParser:
     check.add_argument("target", metavar="CONFIG", help=_CONFIG)
     check.add_argument("--data", action="store_true", help="read and audit the data too")
 
-    components = verb("components", "inspection:components", "list components, or describe one")
-    components.add_argument("name", nargs="?", metavar="NAME")
+    components = verb("components", "reference:components", "list components, or describe one")
+    what = components.add_mutually_exclusive_group()
+    what.add_argument("name", nargs="?", metavar="NAME")
+    what.add_argument("--markdown", action="store_true", help="describe them all, as one page")
+    what.add_argument("--schema", action="store_true", help="print the JSON Schema of a config")
 
     sweep = verb("sweep", "sweep:sweep", "train every trial of a study, and report on it")
     sweep.add_argument("file", metavar="FILE", help="a sweep file, or the name of a shipped one")
@@ -97,7 +105,7 @@ def parser() -> argparse.ArgumentParser:
         command.add_argument(
             "--mirror", metavar="URL_OR_DIR", help="fetch <dataset>/<file name> from here"
         )
-    for command in (train, evaluate, predict, export, download, check, sweep):
+    for command in (train, evaluate, predict, serve, export, download, check, sweep):
         _add_overrides(command)
     return root
 

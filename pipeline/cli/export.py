@@ -1,5 +1,6 @@
 """`export`."""
 
+import logging
 from argparse import Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +12,13 @@ from pipeline.config.specs import Step
 from pipeline.contracts import Component
 from pipeline.errors import UserError
 from pipeline.hardware import Hardware
+from pipeline.reports.card import model_card
+from pipeline.runs.files import remove
 from pipeline.runs.targets import open_target
+
+log = logging.getLogger(__name__)
+
+_CARD = "README.md"
 
 
 def export(arguments: Namespace, results: TextIO) -> None:
@@ -26,15 +33,24 @@ def export(arguments: Namespace, results: TextIO) -> None:
     chain = Chain(config, Hardware(config.train, alone=True), run)
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder) as name:  # a failure leaves no half of a file
-        staging = Path(name)
+        staging, refusals = Path(name), []
         for step in steps:
-            own = staging / step.id if len(steps) > 1 else staging
-            own.mkdir(exist_ok=True)
             component = chain.component(step.id)
-            with blaming(step):
-                component.export(own)
-        for entry in sorted(staging.iterdir()):
+            (staging / step.id).mkdir()
+            try:
+                with blaming(step):
+                    component.export(staging / step.id)
+            except UserError as error:
+                refusals.append(str(error))
+                remove(staging / step.id)
+        if not (written := sorted(staging.iterdir())):
+            raise UserError("\n".join(refusals))
+        for refusal in refusals:
+            log.warning("Left out: %s", refusal)
+        for entry in sorted(written[0].iterdir()) if len(written) == 1 else written:
             print(entry.rename(folder / entry.name), file=results)
+    (folder / _CARD).write_text(model_card(config, run), encoding="utf-8")
+    print(folder / _CARD, file=results)
 
 
 def _can_export(step: Step) -> bool:

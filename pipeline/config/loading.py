@@ -35,6 +35,7 @@ def load_config(
         raise UserError(f"{path} contains itself through `config_path`. Remove one link.")
     root = Place(next((key.origin.label for key in tree if isinstance(key, Text)), name))
     tree = extended(tree, (path,) if path else ())
+    tree.pop("$schema", None)  # it is for editors
     problems = Problems()
     tree = _resolve(tree, overrides or Overrides(), root, problems)
 

@@ -132,6 +132,17 @@ def ports(factory: Factory, method: str | None = None) -> Ports | None:
     return Ports(inputs, rest is not None, names, count, rest)
 
 
+def output_types(factory: Factory) -> list[Any]:
+    """The type of each column that it gives; none if it doesn't say how many there are."""
+    function = getattr(factory, call_method(factory)) if inspect.isclass(factory) else factory
+    result = typing.get_type_hints(function).get("return", Any)
+    if hasattr(result, "_fields"):
+        return list(typing.get_type_hints(result).values())
+    if typing.get_origin(result) is tuple:
+        return [] if ... in typing.get_args(result) else list(typing.get_args(result))
+    return [] if result in (Any, tuple) else [result]
+
+
 def alternatives(annotation: Any) -> list[Any]:
     """The members of a union, without their constraints; one item for any other type."""
     origin = typing.get_origin(annotation)

@@ -18,10 +18,12 @@ class Concatenation(WordFeaturizer):
 
     Args:
         parts: Each under a name of your choice, by which `--set` and `extends` reach it.
+        dropout: How often training hides a whole part of a word, so that each learns to do alone.
     """
 
-    def __init__(self, parts: Mapping[str, WordFeaturizer]) -> None:
+    def __init__(self, parts: Mapping[str, WordFeaturizer], dropout: Rate = 0.0) -> None:
         super().__init__()
+        self.dropout = Dropout(dropout)
         self._parts = [parts[name] for name in sorted(parts)]
         self.parts = nn.ModuleList(self._parts)
         self.size = sum(part.size for part in self._parts)
@@ -45,7 +47,9 @@ class Concatenation(WordFeaturizer):
     def forward(self, batch: Sequence[Sentence]) -> Vectors:
         """The vector of each word."""
         parts = [part(batch) for part in self._parts]
-        return Vectors(torch.cat([part.values for part in parts], 1), parts[0].packing)
+        kept = self.dropout(parts[0].values.new_ones(len(parts), len(parts[0].values), 1))
+        values = [part.values * own for part, own in zip(parts, kept, strict=True)]
+        return Vectors(torch.cat(values, 1), parts[0].packing)
 
 
 class Lstm(WordFeaturizer):

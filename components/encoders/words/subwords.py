@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 import torch
@@ -15,18 +16,25 @@ from pipeline.contracts.packing import GPU_TOKENS, Packing, Vectors, within_budg
 
 
 class TransformerWords(WordFeaturizer):
-    """Each word's vector is the mean over its subwords.
+    """Each word's vector from those of its subwords.
 
     A sentence that is too long for the encoder is read in overlapping windows.
 
     Args:
         encoder: A `transformer`.
+        pooling: The first one's, as stock taggers have it; or the mean, which suits `frozen`.
         frozen: Leave it as it is. Training then computes each sentence once, and keeps up to 1 GiB.
     """
 
-    def __init__(self, encoder: Transformer, frozen: bool = False) -> None:
+    def __init__(
+        self,
+        encoder: Transformer,
+        pooling: Literal["first", "mean"] = "first",
+        frozen: bool = False,
+    ) -> None:
         super().__init__()
         self.encoder, self.size, self._frozen = encoder, encoder.size, frozen
+        self.pooling = pooling
         encoder.requires_grad_(not frozen)
         self._layout = encoder.tokenizer.pair_layout
         self._subwords = lru_cache(2**18)(self._tokenize)
@@ -54,7 +62,7 @@ class TransformerWords(WordFeaturizer):
             rows = packing.tensor(np.flatnonzero(np.concatenate(is_core)))
             parts.append(values.index_select(0, rows).float())
         by_word = Packing([len(ids) for own in words for ids in own], parts[0].device)
-        return by_word.mean(torch.cat(parts))
+        return (by_word.first if self.pooling == "first" else by_word.mean)(torch.cat(parts))
 
     def _windows(self, ids: Ints) -> Iterator[tuple[Encoding, np.ndarray]]:
         """Model inputs, each with which tokens it answers for. The others are context."""

@@ -98,6 +98,7 @@ def test_each_method_learns_repeats_and_exports(method, cli):
     assert cli("export", "runs/vectors", "out").out.split() == [
         "out/vectors.bin",
         "out/vectors.txt",
+        "out/README.md",
     ]
     cli("export", "runs/vectors", "out").fails_with("not empty")
     for name in ("out/vectors.txt", "out/vectors.bin"):

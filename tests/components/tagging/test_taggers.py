@@ -43,13 +43,13 @@ def featurizers(encoders):
         "affixes": {"class_name": "word_features"},
         "cnn": {"class_name": "char_cnn", "width": 4},
         "bilstm": {"class_name": "char_bilstm", "units": 16},
-        "transformer": subwords(),
+        "transformer": subwords(pooling="mean"),
         "frozen": {
             "class_name": "lstm",
             "units": 32,
             "layers": 2,
             "dropout": 0.1,
-            "over": subwords(frozen=True),
+            "over": subwords(frozen=True, pooling="mean"),
         },
     }
 
@@ -140,7 +140,7 @@ def test_the_lstm_equals_torchs_packed_one():
 @pytest.mark.parametrize("family", tiny.FAMILIES)
 def test_each_word_gets_its_own_subwords_also_across_windows(family, encoders, monkeypatch):
     encoder = Transformer(encoders[family])
-    featurizer, sentence = TransformerWords(encoder), ["key", "Москва", "is", "brass"] * 30
+    featurizer, sentence = TransformerWords(encoder, "mean"), ["key", "Москва", "is", "brass"] * 30
     encoder.max_length = 32
 
     def token_ids(batch):

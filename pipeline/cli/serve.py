@@ -1,0 +1,38 @@
+"""`serve`."""
+
+import importlib.util
+import logging
+import socket
+from argparse import Namespace
+from typing import TextIO
+
+from pipeline.cli.options import overrides
+from pipeline.errors import UserError
+from pipeline.inference import TrainedPipeline
+from pipeline.runs.targets import open_target
+
+log = logging.getLogger(__name__)
+
+
+def serve(arguments: Namespace, results: TextIO) -> None:
+    """Answer requests until Ctrl-C."""
+    if not all(map(importlib.util.find_spec, ("fastapi", "uvicorn"))):
+        raise UserError('Serving needs FastAPI and uvicorn. Run: pip install ".[serve]"')
+    import uvicorn
+
+    from pipeline.serving.app import make_app
+
+    config, run = open_target(arguments.target, overrides(arguments))
+    app, host = make_app(TrainedPipeline(config, run), config.name, arguments.host), arguments.host
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, arguments.port), family=family)
+    except (OSError, OverflowError) as error:
+        raise UserError(
+            f"Can't listen at {host}: {error}. Try another --host or --port."
+        ) from error
+    with listener:
+        shown = f"[{host}]" if ":" in host else host
+        print(f"http://{shown}:{listener.getsockname()[1]}/", file=results, flush=True)
+        log.info("Serving '%s'. Ctrl-C stops it.", config.name)
+        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

@@ -1,0 +1,54 @@
+"""The model card that `export` writes. It names no path of the machine that trained."""
+
+from pathlib import Path
+
+import download
+from pipeline import __version__
+from pipeline.config.specs import Config, Part
+from pipeline.reports.formats import Table, as_markdown
+from pipeline.runs.folder import Run
+from pipeline.runs.results import read_results
+from pipeline.tables import number
+
+_SETTINGS = ("epochs", "max_steps", "batch_size", "learning_rate", "head_learning_rate", "seed")
+
+
+def model_card(config: Config, run: Run | None) -> str:
+    """Markdown: where the model comes from, what it learned from, and how it scored."""
+    manifest, results = (run.manifest, read_results(run)) if run else ({}, None)
+    steps = [[step.id, step.part.name, _settings(step.part)] for step in config.steps if step.part]
+    origins = [
+        [key, _short(facts["name"]), facts.get("revision") or "-"]
+        for key, facts in manifest.get("models", {}).items()
+        if "name" in facts
+    ]
+    data = [
+        [label, _short(entry["source"]), f"{entry['examples']:,} of {entry['available']:,}"]
+        for label, entry in manifest.get("data", {}).items()
+    ]
+    values = ((key, getattr(config.train, key)) for key in _SETTINGS if run and run.steps)
+    scores = [
+        [name, metric, number(result.scores[metric])]
+        for name, result in (results.sets.items() if results else ())
+        for metric in result.metrics
+    ]
+    overlap = "Training and test data overlap." if results and results.leaks else ""
+    sections = {
+        "Steps": Table(["step", "component", "settings"], steps, 3, "Only the weights are here."),
+        "Starts from": Table(["part", "model", "revision"], origins, 3, "Its licence applies."),
+        "Data": Table(["set", "source", "examples"], data, 2),
+        "Training": Table(["", ""], [[key, str(own)] for key, own in values if own is not None]),
+        "Test scores": Table(["set", "metric", "score"], scores, 2, overlap),
+    }
+    parts = [f"## {title}\n\n{as_markdown(own)}" for title, own in sections.items() if own.rows]
+    return "\n".join([f"# Model card\n\nExported by transfer-pipeline {__version__}.\n", *parts])
+
+
+def _settings(part: Part) -> str:
+    plain = ((key, own) for key, own in part.settings.items() if isinstance(own, int | float))
+    return ", ".join(f"{key} {own}" for key, own in plain)
+
+
+def _short(source: str) -> str:
+    is_path = Path(source).is_absolute() and not download.is_reference(source)
+    return Path(source).name if is_path else source
