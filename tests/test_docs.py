@@ -93,7 +93,7 @@ def test_the_generated_files_are_current_and_the_schema_takes_every_shipped_conf
     for path in shipped_configs().values():
         validator.validate(plain(read_file(path)))
     nested = {"class_name": "tagger", "featurizer": {"class_name": "lstm", "unitz": 3}}
-    for mistake in ({"train": {"epochs": "many"}}, {"chainer": {"pipe": [nested]}}):
+    for mistake in ({"data": 3}, {"train": {"epochs": "many"}}, {"chainer": {"pipe": [nested]}}):
         assert not validator.is_valid(mistake)
 
 

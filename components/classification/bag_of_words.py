@@ -74,6 +74,8 @@ class BagOfWords(Estimator):
             self._kinds.append((counter, np.log((1 + len(texts)) / (1 + holders)) + 1))
 
     def __call__(self, text: list[Text]) -> list[SparseRow]:
+        if len({isinstance(one, str) for one in text}) > 1:
+            raise UserError("give either texts or pairs of them, not both.")
         first, *second = (self._matrix(side) for side in zip(*map(_parts, text), strict=True))
         rows = (
             sparse.hstack([first * second[0], abs(first - second[0])], "csr") if second else first

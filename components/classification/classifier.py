@@ -103,6 +103,8 @@ class Classifier(Model):
             "AutoModelForSequenceClassification", encoder, layers, head.inventory, head, folder
         )
 
+        encoder.tokenizer.export(folder)
+
     def _inputs(self, texts: Sequence[Text]) -> list[Any]:
         if isinstance(self.featurizer, Transformer):
             return self.featurizer.tokenizer.encode_cut(texts, self._max_length)

@@ -1,4 +1,4 @@
-"""An encoder and its head's layers -> a folder that a stock Hugging Face class loads."""
+"""An encoder and its head's layers -> weights that a stock Hugging Face class loads."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -44,4 +44,3 @@ def export_as(
         raise UserError(f"{type(stock).__name__} has other layers than this model's head.")
     with quietly():
         stock.save_pretrained(folder)
-    encoder.tokenizer.save(folder)

@@ -71,6 +71,7 @@ class Tokenizer:
     """A Hugging Face tokenizer that never truncates unasked."""
 
     def __init__(self, source: Source) -> None:
+        self._source = source
         with loading(source):
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(source.folder)
         if not getattr(self._tokenizer, "is_fast", False):
@@ -156,6 +157,13 @@ class Tokenizer:
     def save(self, folder: Path) -> None:
         """Write it in Hugging Face's format."""
         self._tokenizer.save_pretrained(folder)
+
+    def export(self, folder: Path, **options: bool) -> None:
+        """As `save`, but set up so that it tokenizes for others as it does here."""
+        with loading(self._source):
+            transformers.AutoTokenizer.from_pretrained(
+                self._source.folder, split_special_tokens=True, **options
+            ).save_pretrained(folder)
 
     def _encodings(self, texts: Sequence[str], add_special_tokens: bool) -> Iterator[Any]:
         for start in range(0, len(texts), _CHUNK):  # the library's results are large

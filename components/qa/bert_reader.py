@@ -105,6 +105,7 @@ class BertReader(Model):
     def export(self, folder: Path) -> None:
         """The same."""
         self.encoder.save(folder)
+        self.encoder.tokenizer.export(folder)
 
     def load(self, folder: Path) -> None:
         """Nothing is left to load: the constructor was given `folder`."""

@@ -55,3 +55,4 @@ class Tagger(SharedFeaturizer):
             lambda vectors: head.projection(vectors.values),
             folder,
         )
+        words.encoder.tokenizer.export(folder, add_prefix_space=True)

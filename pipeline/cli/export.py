@@ -49,7 +49,8 @@ def export(arguments: Namespace, results: TextIO) -> None:
             log.warning("Left out: %s", refusal)
         for entry in sorted(written[0].iterdir()) if len(written) == 1 else written:
             print(entry.rename(folder / entry.name), file=results)
-    (folder / _CARD).write_text(model_card(config, run), encoding="utf-8")
+    loaded = {k: v for step in steps for k, v in chain.built[step.id].provenance(step.id)}
+    (folder / _CARD).write_text(model_card(config, run, loaded), encoding="utf-8")
     print(folder / _CARD, file=results)
 
 

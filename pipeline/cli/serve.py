@@ -32,6 +32,8 @@ def serve(arguments: Namespace, results: TextIO) -> None:
             f"Can't listen at {host}: {error}. Try another --host or --port."
         ) from error
     with listener:
+        # Or each answer on a kept connection would wait some 40 ms for the client's ACK.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         shown = f"[{host}]" if ":" in host else host
         print(f"http://{shown}:{listener.getsockname()[1]}/", file=results, flush=True)
         log.info("Serving '%s'. Ctrl-C stops it.", config.name)

@@ -63,7 +63,8 @@ def config_schema(names: Iterable[str]) -> Schema:
 
 
 def _closed(properties: Schema) -> Schema:
-    return {"properties": properties, "additionalProperties": {"type": "null"}}
+    is_a_map = {"anyOf": [{"type": "object"}, *_STAND_INS]}
+    return {"properties": properties, "additionalProperties": {"type": "null"}, **is_a_map}
 
 
 def _keys(factory: registry.Factory) -> Schema:

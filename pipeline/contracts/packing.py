@@ -105,14 +105,18 @@ class Vectors(NamedTuple):
 
 
 def within_budget(items: Iterable[T], size: Callable[[T], int], budget: int) -> Iterator[list[T]]:
-    """Consecutive runs of `items` of at most `budget` tokens. A larger item goes alone."""
+    """Consecutive runs of `items` of at most `budget` tokens. A larger item goes alone.
+
+    Some layers pad, so a long item is also kept from joining very many short ones.
+    """
     batch: list[T] = []
-    tokens = 0
+    tokens = longest = 0
     for item in items:
-        if batch and tokens + size(item) > budget:
+        own = size(item)
+        if batch and (tokens + own > budget or (len(batch) + 1) * max(longest, own) > 8 * budget):
             yield batch
-            batch, tokens = [], 0
+            batch, tokens, longest = [], 0, 0
         batch.append(item)
-        tokens += size(item)
+        tokens, longest = tokens + own, max(longest, own)
     if batch:
         yield batch

@@ -1,6 +1,8 @@
 """The model card that `export` writes. It names no path of the machine that trained."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import download
 from pipeline import __version__
@@ -13,13 +15,16 @@ from pipeline.tables import number
 _SETTINGS = ("epochs", "max_steps", "batch_size", "learning_rate", "head_learning_rate", "seed")
 
 
-def model_card(config: Config, run: Run | None) -> str:
-    """Markdown: where the model comes from, what it learned from, and how it scored."""
+def model_card(config: Config, run: Run | None, loaded: Mapping[str, Any]) -> str:
+    """Markdown: where the model comes from, what it learned from, and how it scored.
+
+    `loaded` is the provenance of its steps, for a model that has no run.
+    """
     manifest, results = (run.manifest, read_results(run)) if run else ({}, None)
     steps = [[step.id, step.part.name, _settings(step.part)] for step in config.steps if step.part]
     origins = [
         [key, _short(facts["name"]), facts.get("revision") or "-"]
-        for key, facts in manifest.get("models", {}).items()
+        for key, facts in manifest.get("models", loaded).items()
         if "name" in facts
     ]
     data = [

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from pipeline.inference import TrainedPipeline
 from pipeline.serving.batching import Batcher
 from pipeline.serving.openapi import describe
 
-MAX_BYTES = 4 * 2**20
+MAX_BYTES = 2**20
 MAX_EXAMPLES = 1024
 MAX_REQUESTS = 128
 READ_SECONDS = 30
@@ -42,7 +43,10 @@ def make_app(model: TrainedPipeline, name: str, host: str = LOOPBACK[0]) -> Fast
             raise HTTPException(503, "The server is busy. Try again.", {"Retry-After": "1"})
         async with places:
             try:
-                outputs = await batcher(_columns(model, await _body(request)))
+                body = await _body(request)
+                outputs = await _unless_abandoned(
+                    request, batcher(_columns(model, body), len(body))
+                )
             except UserError as error:
                 detail = to_json({"detail": str(error)})
                 return Response(detail, 422, media_type="application/json")
@@ -61,7 +65,7 @@ def make_app(model: TrainedPipeline, name: str, host: str = LOOPBACK[0]) -> Fast
     return app
 
 
-async def _body(request: Request) -> Any:
+async def _body(request: Request) -> bytearray:
     body = bytearray()
     try:
         async with asyncio.timeout(READ_SECONDS):
@@ -73,13 +77,24 @@ async def _body(request: Request) -> Any:
                     )
     except (TimeoutError, ClientDisconnect) as error:
         raise HTTPException(408, f"The request did not arrive within {READ_SECONDS} s.") from error
+    return body
+
+
+async def _unless_abandoned(request: Request, work: Coroutine[Any, Any, Columns]) -> Columns:
+    """A client that gave up frees its place, or its retries would prolong an overload."""
+    answer, hang_up = asyncio.create_task(work), asyncio.ensure_future(request.receive())
+    await asyncio.wait([answer, hang_up], return_when=asyncio.FIRST_COMPLETED)
+    hang_up.cancel()
+    if answer.cancel():
+        raise HTTPException(408, "The client went away.")
+    return answer.result()
+
+
+def _columns(model: TrainedPipeline, content: bytearray) -> Columns:
     try:
-        return json.loads(body)
+        body = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise UserError(f"The request is not JSON: {error}") from error
-
-
-def _columns(model: TrainedPipeline, body: Any) -> Columns:
     if not isinstance(body, dict):
         raise UserError(f"Send an object with a list for each of {', '.join(model.inputs)}.")
     if any(isinstance(own, list) and len(own) > MAX_EXAMPLES for own in body.values()):

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from pipeline.contracts import Columns
 
-BATCH_EXAMPLES = 256
+BATCH_EXAMPLES, BATCH_BYTES = 256, 2**20
 
 
 class _Waiting(NamedTuple):
     columns: Columns
+    size: int
     answer: asyncio.Future[Columns]
 
     @property
@@ -28,19 +29,21 @@ class Batcher:
         self._waiting: deque[_Waiting] = deque()
         self._worker: asyncio.Task[None] | None = None
 
-    async def __call__(self, columns: Columns) -> Columns:
-        """The outputs for one request."""
-        request = _Waiting(columns, asyncio.get_running_loop().create_future())
+    async def __call__(self, columns: Columns, size: int) -> Columns:
+        """The outputs for one request of `size` bytes. If it is cancelled, it is passed over."""
+        request = _Waiting(columns, size, asyncio.get_running_loop().create_future())
         self._waiting.append(request)
         if not self._worker or self._worker.done():
             self._worker = asyncio.create_task(self._work())
-        return await request.answer
+        try:
+            return await request.answer
+        finally:
+            self._waiting = deque(other for other in self._waiting if other is not request)
 
     async def _work(self) -> None:
         while self._waiting:
             batch = [self._waiting.popleft()]
-            room = BATCH_EXAMPLES - batch[0].examples
-            while self._waiting and (room := room - self._waiting[0].examples) >= 0:
+            while self._waiting and _fits([*batch, self._waiting[0]]):
                 batch.append(self._waiting.popleft())
             await self._answer(batch)
 
@@ -62,3 +65,8 @@ class Batcher:
             own = {name: list(islice(rest, request.examples)) for name, rest in remaining.items()}
             if not request.answer.done():
                 request.answer.set_result(own)
+
+
+def _fits(batch: list[_Waiting]) -> bool:
+    examples, size = sum(one.examples for one in batch), sum(one.size for one in batch)
+    return examples <= BATCH_EXAMPLES and size <= BATCH_BYTES

@@ -43,12 +43,12 @@ def test_a_classifier(family, encoders, cli, tmp_path):
     assert str(tmp_path.parent) not in card
 
 
-@pytest.mark.parametrize("family", ["bert", "xlm-roberta"])
+@pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta"])
 def test_a_tagger(family, encoders, cli):
     treebank = str(write("a.conllu", language.conllu(8)))
     settings = {"data.train.treebank.source": treebank, "data.test": None, "train.epochs": 1}
     train_model("pos_transformer", settings | {"ENCODER": encoders[family]})
-    words = ["Oslo", "собака", "key", "."]
+    words = ["Oslo", "собака", "key", "[SEP]", "<s>"]
     tagger = build_model("runs/pos_transformer")._chain.component("tagger").eval()
     ours = tagger.heads[0].projection(tagger.featurizer([words]).values)
     stock, tokenizer = exported(cli, "runs/pos_transformer", "AutoModelForTokenClassification")

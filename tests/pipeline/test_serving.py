@@ -1,5 +1,7 @@
+import json
 import re
 import shutil
+import socket
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -67,7 +69,7 @@ def test_what_is_refused(model):
             (["a"], 422, "Send an object"),
             (b"[" * 100_000, 422, "not JSON"),
             ({"text": ["a"] * 1025, "skip": [0] * 1025}, 413, "1,024 examples"),
-            (request("a" * app.MAX_BYTES), 413, "4 MiB"),
+            (request("a" * app.MAX_BYTES), 413, "1 MiB"),
         ]:
             code, answer = ask(port, body)
             assert (code, cause in answer["detail"]) == (status, True), answer
@@ -89,6 +91,22 @@ def test_waiting_requests_share_a_batch_and_one_too_many_is_turned_away(model, m
         assert first.result()[1]["word"] == ["first"]
         assert all(own.result()[1]["word"] == [text] for text, own in others.items())
     assert BATCHES == [1, 7]
+
+
+def test_an_abandoned_request_is_not_computed(model, monkeypatch):
+    monkeypatch.setattr(app, "MAX_REQUESTS", 2)
+    OPEN.clear()
+    with serving(model) as port, ThreadPoolExecutor(1) as pool:
+        pool.submit(ask, port, request("first"))
+        wait_for(lambda: BATCHES)
+        with socket.create_connection(("127.0.0.1", port)) as impatient:
+            body = json.dumps(request("second"))
+            head = f"POST /model HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}"
+            impatient.sendall(f"{head}\r\n\r\n{body}".encode())
+            wait_for(lambda: ask(port, {})[0] == 503)
+        wait_for(lambda: ask(port, {})[0] == 422)
+        OPEN.set()
+    assert BATCHES == [1]
 
 
 def test_one_requests_mistake_fails_no_other(model):
