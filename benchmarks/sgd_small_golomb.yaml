@@ -13,3 +13,4 @@ train:
   batch_size: 16
   accumulation: 1
   learning_rate: 1e-4
+  head_learning_rate: 1e-3

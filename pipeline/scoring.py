@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import random
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -133,7 +134,8 @@ def _worst(
 
 def _own_scores(result: Score) -> dict[int, float]:
     """By row. A formula may not be defined on one example's counts, such as 0 of 0."""
-    formula = result.formula or float
-    with np.errstate(all="ignore"):
-        scores = [float(formula(item)) for item in np.asarray(result.items, dtype=float)]
-    return {row: value for row, value in enumerate(scores) if np.isfinite(value)}
+    formula, scores = result.formula or float, {}
+    for row, item in enumerate(np.asarray(result.items, dtype=float)):
+        with np.errstate(all="ignore"), suppress(ArithmeticError, ValueError):
+            scores[row] = float(formula(item))
+    return {row: value for row, value in scores.items() if np.isfinite(value)}
