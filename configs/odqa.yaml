@@ -16,7 +16,7 @@ chainer:
     - {id: bm25, class_name: bm25, fit_on: [cut]}
     - {id: vectors, class_name: vector_index, encoder: {class_name: sentence_encoder, encoder: "{ENCODER}"},
        fit_on: [cut]}
-    - {id: ranker, class_name: fusion, rankers: [{ref: bm25}, {ref: vectors}], weights: [1, 0.5], window: 10,
+    - {id: ranker, class_name: fusion, rankers: [{ref: bm25}, {ref: vectors}], weights: [1, 0.75], window: 10,
        in: [question], out: [hits]}
     - {id: store, class_name: passage_store, fit_on: [cut], in: [hits], out: [passages]}
     - {id: top, class_name: top_hits, window: 5, in: [hits], out: [top_hits]}

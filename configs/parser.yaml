@@ -10,6 +10,8 @@ chainer:
       out: [predicted_arcs]
   out: [tokens, predicted_arcs]
 train:
+  epochs: 40
+  learning_rate: 5e-3
   metrics:
     - {name: las, inputs: [arcs, predicted_arcs]}
     - {name: uas, inputs: [arcs, predicted_arcs]}

@@ -15,11 +15,12 @@ chainer:
       class_name: tagger
       featurizer:
         class_name: lstm
-        keep_input: true
+        dropout: 0.4
         over:
           class_name: concatenation
+          dropout: 0.2
           parts:
-            affixes: {class_name: word_features}
+            affixes: {class_name: word_features, dropout: 0.5}
             letters: {class_name: char_bilstm}
       head: {class_name: crf_head}
       in: [forms]
@@ -27,9 +28,10 @@ chainer:
       out: [predicted_upos]
   out: [tokens, predicted_upos]
 train:
-  epochs: 30
+  epochs: 25
   batch_size: 16
-  learning_rate: 5e-3
+  learning_rate: 1e-2
+  weight_decay: 0.3
   metrics:
     - {name: accuracy, inputs: [upos, predicted_upos]}
     - {name: weighted_f1, inputs: [upos, predicted_upos]}

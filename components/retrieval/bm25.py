@@ -34,8 +34,8 @@ class Bm25(Ranker, Estimator):
         self,
         window: PositiveInt = 10,
         stemmer: str = "english",
-        k1: NonNegativeFloat = 0.9,
-        b: Annotated[float, Field(ge=0, le=1)] = 0.6,
+        k1: NonNegativeFloat = 0.6,
+        b: Annotated[float, Field(ge=0, le=1)] = 0.7,
     ) -> None:
         self.window, self._terms = window, Terms(None if stemmer == NO_STEMMING else stemmer)
         self._index = bm25s.BM25(k1=k1, b=b, method="lucene", csc_backend="scipy")

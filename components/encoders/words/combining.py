@@ -61,7 +61,6 @@ class Lstm(WordFeaturizer):
         layers: How many are stacked.
         bidirectional: False reads from left to right only.
         dropout: On each layer's input, and on the output.
-        keep_input: Give the input too, beside the states.
     """
 
     def __init__(
@@ -71,14 +70,13 @@ class Lstm(WordFeaturizer):
         layers: PositiveInt = 1,
         bidirectional: bool = True,
         dropout: Rate = 0.3,
-        keep_input: bool = False,
     ) -> None:
         super().__init__()
-        self.over, self.dropout, self._keep_input = over, Dropout(dropout), keep_input
+        self.over, self.dropout = over, Dropout(dropout)
         states = units * (1 + bidirectional)
         sizes = [over.size, *[states] * (layers - 1)]
         self.layers = nn.ModuleList(LstmLayer(size, units, bidirectional) for size in sizes)
-        self.size = states + over.size * keep_input
+        self.size = states
 
     def survey(self, sequences: Iterable[Sentence]) -> None:
         """Let the inner featurizer look."""
@@ -90,9 +88,7 @@ class Lstm(WordFeaturizer):
 
     def forward(self, batch: Sequence[Sentence]) -> Vectors:
         """The last layer's states."""
-        inputs, packing = self.over(batch)
-        values = inputs
+        values, packing = self.over(batch)
         for layer in self.layers:
             values = layer(Vectors(self.dropout(values), packing))
-        values = torch.cat([values, inputs], 1) if self._keep_input else values
         return Vectors(self.dropout(values), packing)
