@@ -23,6 +23,7 @@ def test_a_classifier(family, encoders, cli, tmp_path):
     table = str(write("table.csv", "text,label\nthe key,a|b\nOslo hosts,c\nfair,d\n"))
     settings = {"data.train.table.source": table, "data.test.table.source": table}
     settings |= {"ENCODER": encoders[family], "chainer.out": ["logits"], "train.epochs": 1}
+    settings["train.precision"] = "fp32"
     [ours] = train_model("classify_transformer", settings)([["the key is", "brass now"]])
     stock, tokenizer = exported(
         cli, "runs/classify_transformer", "AutoModelForSequenceClassification"
@@ -61,9 +62,9 @@ def test_a_reader(encoders, cli):
     questions = tiny.write_questions("a.jsonl", [("Oslo hosts the fair", "What", "fair")])
     options = ["--set", f"ENCODER={encoders['bert']}", "--set", "data.holdout=0"]
     assert cli("train", "squad_mbert_en", "--train", questions, *options).code == 0
-    [[ours]] = build_model("runs/squad_mbert_en", {"chainer.out": ["logits"]})(
-        ["Oslo hosts"], ["What"]
-    )
+    [[ours]] = build_model(
+        "runs/squad_mbert_en", {"chainer.out": ["logits"], "train.precision": "fp32"}
+    )(["Oslo hosts"], ["What"])
     stock, tokenizer = exported(cli, "runs/squad_mbert_en", "AutoModelForQuestionAnswering")
     theirs = stock(**tokenizer("What", "Oslo hosts", return_tensors="pt"))
     assert theirs.start_logits[0].tolist() == pytest.approx(ours[:, 0], abs=1e-5)

@@ -15,6 +15,7 @@ def test_a_run_folder(project):
     files = {path.relative_to(run).as_posix() for path in run.rglob("[!.]*") if path.is_file()}
     assert files == {
         "config.json",
+        "groups.bin",
         "manifest.json",
         "metrics.jsonl",
         "results.json",

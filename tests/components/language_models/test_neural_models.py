@@ -120,7 +120,8 @@ def test_a_tagger_learns_from_transferred_features_alone(source, frozen, corpus,
         settings = treebank if source == "parser" else corpus | {"data.test": None}
     train_model(source, settings | {"train.epochs": 4}, run_dir="source")
     only = {"class_name": "transferred", "source": {"ref": "source"}, "frozen": frozen}
-    settings = {"SOURCE": "source", "chainer.tagger.featurizer.over": only, "train.epochs": 10}
+    settings = {"SOURCE": "source", "chainer.tagger.featurizer.over": only, "train.epochs": 20}
+    settings["chainer.tagger.featurizer.dropout"] = 0.1
     settings |= {} if frozen else {"train.layer_decay": 0.5, "train.unfreeze_every": 5}
     scores = train_model("pos_pretrained", treebank | settings).scores
     assert scores["treebank"]["accuracy"] > 90
