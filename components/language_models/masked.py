@@ -7,7 +7,6 @@ from random import Random
 from typing import Annotated, NamedTuple
 
 import numpy as np
-import torch
 from pydantic import Field
 from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutputWithPoolingAndCrossAttentions
@@ -113,15 +112,15 @@ class MaskedLm(OnTransformer):
             return
         for first, second in zip(parts[::2], [*parts[1::2], None], strict=False):
             other, its_line = rng.choice(self._sentences)
-            is_next = second is not None and (its_line == text or rng.random() < 0.5)
-            if not is_next and (others := self._halves(other)):
+            if second is not None and (its_line == text or rng.random() < 0.5):
+                yield self._pair(first, second, True, rng)
+                continue
+            if its_line != text and (others := self._halves(other)):
                 yield self._pair(first, rng.choice(others), False, rng)
+            else:
+                yield self._single(first, rng, noisy=True)
             if second is not None:
-                yield (
-                    self._pair(first, second, True, rng)
-                    if is_next
-                    else self._single(second, rng, True)
-                )
+                yield self._single(second, rng, noisy=True)
 
     def forward(self, batch: Sequence[Masked]) -> Loss:
         """Over the chosen tokens. A pair's loss weighs as much as all its tokens do."""
@@ -132,10 +131,8 @@ class MaskedLm(OnTransformer):
             logits = self.follows(packing.first(vectors.values)).float()
             gold = packing.tensor([int(bool(one.is_next)) for one in batch])
             weights = packing.tensor([len(one.gold) * (one.is_next is not None) for one in batch])
-            total = (
-                total
-                + (nn.functional.cross_entropy(logits, gold, reduction="none") * weights).sum()
-            )
+            errors = nn.functional.cross_entropy(logits, gold, reduction="none")
+            total = total + (errors * weights).sum()
         return Loss(total, len(losses))
 
     def losses(self, batch: Sequence[Masked]) -> Tensor:
@@ -173,7 +170,7 @@ class MaskedLm(OnTransformer):
         finally:
             setattr(network, name, body)
         gold = packing.tensor(np.concatenate([one.gold for one in batch], dtype=np.int64))
-        return torch.nn.functional.cross_entropy(logits, gold, reduction="none")
+        return nn.functional.cross_entropy(logits, gold, reduction="none")
 
     def _pieces(self, text: str) -> _Pieces:
         ids, offsets = self._tokenizer.tokenize([text])[text]
