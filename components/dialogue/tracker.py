@@ -187,7 +187,7 @@ def mean_of(tokens: Tensor, bags: Sequence[Sequence[int]], starts: Sequence[int]
     """For each bag, the mean of its rows of `tokens`, which count from its start."""
     packing = Packing([len(bag) for bag in bags], tokens.device)
     rows = packing.tensor(np.concatenate(bags) + np.repeat(starts, packing.lengths))
-    offsets = packing.tensor(np.cumsum([0, *packing.lengths[:-1]]))
+    offsets = packing.tensor(packing.starts)
     return nn.functional.embedding_bag(rows, tokens, offsets, mode="mean")
 
 

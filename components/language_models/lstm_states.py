@@ -89,7 +89,7 @@ class LstmStates(WordFeaturizer):
         by_words = self._vocabulary.by_words
         states, lines = self.states([self.line(s if by_words else " ".join(s)) for s in sentences])
         places: dict[str, list[int]] = {"forward": [], "backward": []}
-        for first, words in zip(np.cumsum([0, *lines.lengths]), sentences, strict=False):
+        for first, words in zip(lines.starts, sentences, strict=True):
             gaps = first + np.cumsum([0, *(1 if by_words else len(word) + 1 for word in words)])
             places["forward"] += gaps[1:].tolist()
             places["backward"] += (gaps[1:] if by_words else gaps[:-1]).tolist()

@@ -158,9 +158,8 @@ class MaskedLm(OnTransformer):
     def _losses(self, vectors: Vectors, batch: Sequence[Masked]) -> Tensor:
         """Each family has its own head. Without the body it runs on the chosen tokens alone."""
         values, packing = vectors
-        firsts = np.cumsum([0, *packing.lengths])
         rows = np.concatenate(
-            [first + one.places for first, one in zip(firsts, batch, strict=False)]
+            [first + one.places for first, one in zip(packing.starts, batch, strict=True)]
         )
         network = self.encoder.network
         name, body = network.base_model_prefix, network.base_model

@@ -73,7 +73,7 @@ class RelationHead(Head, Inventoried):
         """The cross-entropy, summed over the pairs."""
         values, packing = vectors
         pairs = []
-        for first, graph in zip(np.cumsum([0, *packing.lengths]), targets, strict=False):
+        for first, graph in zip(packing.starts, targets, strict=True):
             kinds = {(own.head, own.tail): own.kind for own in graph.relations}
             for head, tail in permutations(graph.entities, 2):
                 kind = self.numbers[kinds.get((head, tail), _UNRELATED)]

@@ -34,6 +34,11 @@ class Packing:
         return tensor.to(self.device)
 
     @cached_property
+    def starts(self) -> np.ndarray:
+        """[sequences], on the host: where each one's first token lies."""
+        return np.cumsum([0, *self.lengths[:-1]])
+
+    @cached_property
     def positions(self) -> Tensor:
         """[tokens]: each token's place in its own sequence."""
         return self.tensor(self._is_token.nonzero()[1])
@@ -68,7 +73,7 @@ class Packing:
 
     def first(self, values: Tensor) -> Tensor:
         """[tokens, ...] -> [sequences, ...], by each sequence's first token."""
-        return values.index_select(0, self.tensor(np.cumsum([0, *self.lengths[:-1]])))
+        return values.index_select(0, self.tensor(self.starts))
 
     @cached_property
     def _owners(self) -> Tensor:
