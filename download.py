@@ -79,7 +79,8 @@ class Dataset:
     def select(self, prefix: str) -> list[Part]:
         """The parts named `prefix` or `prefix/...`; all listed ones for an empty prefix."""
         below = [name for name in self.parts if not prefix or name.startswith(f"{prefix}/")]
-        return [self.part(name) for name in below or [prefix]]
+        is_part = any(re.fullmatch(pattern, prefix) for pattern in self.patterns)
+        return [self.part(name) for name in below + [prefix] * (is_part or not below)]
 
     def _part(self, entry: dict[str, str]) -> Part:
         entry = {"file": entry["url"].rpartition("/")[2], **entry}
@@ -154,10 +155,11 @@ def fetch(part: Part, mirror: str | None = None) -> Path:
 
 
 def sha256(path: Path) -> str:
-    """The checksum of a file, or of a folder's file names and contents."""
+    """The checksum of a file, or of the names and contents of a folder's files but hidden ones."""
     if path.is_dir():
-        files = sorted(file for file in path.rglob("*") if file.is_file())
-        listing = [f"{file.relative_to(path).as_posix()} {sha256(file)}" for file in files]
+        names = (file.relative_to(path) for file in sorted(path.rglob("*")) if file.is_file())
+        visible = (name for name in names if not any(part[0] == "." for part in name.parts))
+        listing = [f"{name.as_posix()} {sha256(path / name)}" for name in visible]
         return hashlib.sha256(os.fsencode("\n".join(listing))).hexdigest()
     return _digest(path, "sha256")
 

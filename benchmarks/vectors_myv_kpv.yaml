@@ -23,4 +23,4 @@ grid:
 report:
   rows: [method, chainer.vectors.size]
   columns: [language, chainer.vectors.window]
-  metrics: [hyponym_loss]
+  metrics: [hyponym_loss, hyponym_auc, pair_coverage]

@@ -27,11 +27,11 @@ chainer:
     - {id: vectors, class_name: vector_index, encoder: {class_name: sentence_encoder, encoder: "{ENCODER}"},
        by_sentence: false, fit_on: [cut]}
     - {id: xgboost, class_name: xgboost_ranker, index: {ref: vectors}, window: 50,
-       fit_on: [text, second_text, label], in: [question], out: [first_hits]}
-    - {id: pairs, class_name: xgboost_pairs, ranker: {ref: xgboost}, in: [text, second_text], out: [predicted]}
+       fit_on: [text, label], in: [question], out: [first_hits]}
+    - {id: pairs, class_name: xgboost_pairs, ranker: {ref: xgboost}, in: [text], out: [predicted]}
     - {id: store, class_name: passage_store, fit_on: [cut], in: [first_hits], out: [first_passages, first_texts]}
-    - {id: student, config_path: "{STUDENT}", each: [first_texts],
-       in: [question, first_texts], out: [probabilities]}
+    - {id: pairing, class_name: text_pair, each: [first_texts], in: [question, first_texts], out: [first_pairs]}
+    - {id: student, config_path: "{STUDENT}", each: [first_pairs], in: [first_pairs], out: [probabilities]}
     - {id: ranker, class_name: rerank, window: 10, in: [first_hits, probabilities], out: [hits]}
     - {id: lookup, ref: store, in: [hits], out: [passages, texts]}
     - {id: reader, config_path: "{READER}", each: [texts],

@@ -11,16 +11,15 @@ data:
     ru: {class_name: qa_pairs_reader, source: "sberquad:dev", limit: 1500}
     uk: {class_name: qa_pairs_reader, source: "ukrainian:dev"}
 chainer:
-  in: [text, second_text]
+  in: [text]     # a question and a passage
   in_y: [label]
   pipe:
-    - {id: pair, class_name: text_pair, in: [text, second_text], out: [pair]}
     - id: classifier
       class_name: classifier
       featurizer: {class_name: transformer, name: "{ENCODER}"}
       head: {class_name: class_head, pooling: first}
       max_length: 384
-      in: [pair]
+      in: [text]
       in_y: [label]
       out: [predicted, probabilities, logits]
   out: [predicted, probabilities]

@@ -4,7 +4,7 @@ variables:
   TEACHER: ranker_mbert.yaml     # a config, or a run
 chainer:
   pipe:
-    - {id: teacher, config_path: "{TEACHER}", in: [text, second_text], out: [logits]}
+    - {id: teacher, config_path: "{TEACHER}", in: [text], out: [logits]}
     - id: classifier
       featurizer: {name: {ref: teacher}, layers: 4}
       head: {label_weight: 0.5}

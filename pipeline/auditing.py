@@ -63,11 +63,18 @@ def inherited_leaks(config: Config, sets: Sequence[DataSet]) -> Iterator[str]:
         for data in (data for data in sets if data.spec.split == "test"):
             if data.sha256 in learned:
                 yield f"{run.folder} was trained on the file of {data.spec.label}. {_TOO_HIGH}"
-            elif count := run.count_trained_on([record.group for record in data.records]):
-                yield (
-                    f"{run.folder} was trained on the context or document of {count:,} examples "
-                    f"of {data.spec.label}. {_TOO_HIGH}"
-                )
+            else:
+                yield from seen_by(run, [data])
+
+
+def seen_by(run: Run, sets: Sequence[DataSet]) -> Iterator[str]:
+    """A sentence for each test set that has groups which `run` was trained on."""
+    for data in (data for data in sets if data.spec.split == "test"):
+        if count := run.count_trained_on([record.group for record in data.records]):
+            yield (
+                f"{run.folder} was trained on the text or document of {count:,} examples "
+                f"of {data.spec.label}. {_TOO_HIGH}"
+            )
 
 
 def _overlaps(data: DataSet, other: DataSet) -> Iterator[str]:
@@ -75,7 +82,7 @@ def _overlaps(data: DataSet, other: DataSet) -> Iterator[str]:
     ids = {record.id for record in other.records if len(record.id) >= DISTINCTIVE_ID_LENGTH}
     apart = [record for record in data.records if record.group not in groups]
     counts = {
-        "context or document": len(data.records) - len(apart),
+        "text or document": len(data.records) - len(apart),
         "id but not their text, as translations do,": sum(record.id in ids for record in apart),
     }
     for what, count in counts.items():

@@ -1,6 +1,5 @@
 """Running a config's steps over columns."""
 
-import json
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,15 +12,14 @@ import torch
 
 from pipeline.building import Built, Nested, construct
 from pipeline.config import wiring
-from pipeline.config.signatures import Ports, parameters
-from pipeline.config.specs import Config, Step, dump_step
-from pipeline.config.variables import escaped
+from pipeline.config.signatures import Outputs
+from pipeline.config.specs import Config, Step
 from pipeline.contracts import Columns
 from pipeline.contracts.neural import Model, NeuralTransform
 from pipeline.errors import UserError
 from pipeline.hardware import Hardware
 from pipeline.runs.folder import Run
-from pipeline.runs.recipe import has_changed_files
+from pipeline.runs.recipe import is_as_saved
 from pipeline.runs.targets import is_of_run, trained_run
 
 
@@ -121,21 +119,10 @@ class Chain(Nested):
     def _saved_folder(self, step: Step) -> Path | None:
         if not self.run or not self.run.step_folder(step.id).is_dir():
             return None
-        if step.kind == "transform" and step.part and not self._is_as_saved(step, self.run):
+        may_be_edited = step.kind == "transform" and step.part
+        if may_be_edited and not is_as_saved(step, self.run, not is_of_run(self.config)):
             return None
         return self.run.step_folder(step.id)
-
-    def _is_as_saved(self, step: Step, run: Run) -> bool:
-        """False if a step was edited after training. A parameter added since then is no edit."""
-        assert step.part is not None
-        now = escaped(dump_step(step))
-        pipe = json.loads(run.config_file.read_bytes())["chainer"]["pipe"]
-        then: dict[str, Any] = next((old for old in pipe if old["id"] == step.id), {})
-        # A run's config lacks the settings that were None.
-        keys = [k for k, p in parameters(step.part.factory).items() if p.default is None]
-        if not (then and all(now.get(key) == then.get(key) for key in (*then, *keys))):
-            return False
-        return is_of_run(self.config) or not has_changed_files(step, run)
 
 
 class Flow:
@@ -211,7 +198,7 @@ def _outputs(step: Step, compute: Any, inputs: list[list[Any]]) -> list[list[Any
     result = compute(*inputs)
     columns = result if isinstance(result, tuple) else (result,)
     names = wiring.child_columns(step) if step.child else getattr(result, "_fields", ())
-    positions = Ports((), True, tuple(names), len(columns)).output_positions(step.keys.out)
+    positions = Outputs(tuple(names), (Any,) * len(columns)).positions(step.keys.out)
     if positions is None:
         raise UserError(f"it returned {len(columns)} columns, and `out` has {len(step.keys.out)}.")
     for column in columns:

@@ -74,6 +74,9 @@ def load_sets(config: Config, *splits: str) -> list[DataSet]:
     specs = [s for s in config.sets() if s in wanted or (with_train and s.split == "train")]
     require_sources(specs)
     sets = {spec.label: _read(spec) for spec in specs if not spec.held_out}
+    tested = {group for d in sets.values() if d.spec.split == "test" for group in d.groups()}
+    for spec in (spec for spec in specs if spec.split == "train" and config.is_raw(spec)):
+        sets[spec.label] = _without(sets[spec.label], tested, "hold a test example")
     for split, choose in (("test", _fold_groups), ("valid", _holdout_groups)):
         parts = [spec for spec in config.sets(split) if spec.held_out and with_train]
         held = choose([sets[f"train.{spec.base_name}"] for spec in parts], config)
@@ -111,14 +114,20 @@ def _read(spec: SetSpec) -> DataSet:
     path = _local_path(spec, spec.keys.source)
     reader = build(spec.reader)
     records = list(reader.read(path))
-    if spec.keys.without:
-        barred = {record.group for record in reader.read(_local_path(spec, spec.keys.without))}
-        kept = [record for record in records if not record.touches(barred)]
-        log.info("%s: `without` leaves out %d examples.", spec.label, len(records) - len(kept))
-        records = kept
     if not records:
         raise UserError(f"{spec.place}: {path} holds no examples. Name another source.")
-    return DataSet(spec, reader, records, download.sha256(path), len(records))
+    data = DataSet(spec, reader, records, download.sha256(path), len(records))
+    barred = reader.read(_local_path(spec, spec.keys.without)) if spec.keys.without else ()
+    return _without(data, {record.group for record in barred}, "are in `without`")
+
+
+def _without(data: DataSet, groups: set[str], why: str) -> DataSet:
+    records = [record for record in data.records if not record.touches(groups)]
+    if not records:
+        raise UserError(f"{data.spec.place}: all its examples {why}. Name another source.")
+    if count := len(data.records) - len(records):
+        log.info("%s: %d examples %s, and are left out.", data.spec.label, count, why)
+    return replace(data, records=records, available=len(records))
 
 
 def _holdout_groups(train: list[DataSet], config: Config) -> set[str]:
@@ -127,7 +136,7 @@ def _holdout_groups(train: list[DataSet], config: Config) -> set[str]:
         groups = _shuffled_groups(data, str(config.data_seed))
         if len(groups) < 2:
             raise UserError(
-                f"{data.spec.place}: all its examples share one context or document, so none can "
+                f"{data.spec.place}: all its examples share one text or document, so none can "
                 "be held out. Add more, name a valid set, or pass --set data.holdout=0."
             )
         held.update(groups[: min(max(1, round(config.holdout * len(groups))), len(groups) - 1)])
@@ -142,7 +151,7 @@ def _fold_groups(train: list[DataSet], config: Config) -> set[str]:
         groups = _shuffled_groups(data, f"{config.data_seed} folds")
         if len(groups) < folds:
             raise UserError(
-                f"{data.spec.place}: its {len(groups)} contexts or documents can't make {folds} "
+                f"{data.spec.place}: its {len(groups)} texts or documents can't make {folds} "
                 "folds. Use fewer folds."
             )
         for index, group in enumerate(groups):

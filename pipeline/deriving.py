@@ -29,7 +29,7 @@ class Derived(NamedTuple):
 
 
 def derive(part: Part, construct: Callable[[Part], Derivation]) -> Derived:
-    """The model of `part`. Other code, settings or contents of its files give a new one."""
+    """The model of `part`. Another release, import, setting or file gives a new one."""
     code = __version__, part.factory.__module__  # a config's imports are named by their content
     key = hashlib.sha256(ascii([code, part_recipe(part)]).encode()).hexdigest()
     folder = download.home() / "derived" / key[:16]

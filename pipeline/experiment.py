@@ -4,7 +4,7 @@ import logging
 from contextlib import nullcontext
 from pathlib import Path
 
-from pipeline.auditing import inherited_leaks, leaks
+from pipeline.auditing import inherited_leaks, leaks, seen_by
 from pipeline.chainer import Chain, blaming
 from pipeline.config.specs import Config
 from pipeline.datasets import DataSet, load_sets
@@ -38,7 +38,8 @@ def train(
         sets = load_sets(config)
         for data in sets:
             log.info("%s", data)
-        _train_children(config)  # after the data is read, so that a mistake in it shows at once
+        kept = hardware.on_main(lambda: _kept_children(config, run) if resume else [])
+        _train_children(config, kept)  # after the data is read, so that its mistakes show at once
         overlaps = [*leaks(sets), *inherited_leaks(config, sets)]
         for leak in overlaps:
             log.warning("%s", leak)
@@ -55,6 +56,9 @@ def train(
                 log.info("Saved the model in %s.", run.folder)
             else:
                 log.info("The run in %s is already finished.", run.folder)
+                for leak in () if overlaps else seen_by(run, sets):  # a raw set was cut for others
+                    log.warning("%s", leak)
+                    overlaps.append(leak)
             chain = Chain(config, hardware, run)
             tests = {d.spec.name: examine(chain, d) for d in sets if d.spec.split == "test"}
             scores = {name: result.scores for name, result in tests.items()}
@@ -82,6 +86,8 @@ def evaluate(config: Config, run: Run | None, predictions: Path | None = None) -
                 f"{data.spec.keys.source} has changed since training, so its fold would hold "
                 "examples that were trained on. Restore the file, or pass --test FILE."
             )
+    for leak in (*inherited_leaks(config, sets), *(seen_by(run, sets) if run else ())):
+        log.warning("%s", leak)
     return score_sets(Chain(config, Hardware(config.train), run), sets, predictions)
 
 
@@ -89,9 +95,15 @@ def _trained_on(run: Run, data: DataSet) -> str:
     return str(run.manifest["data"][data.spec.label]["sha256"])
 
 
-def _train_children(config: Config) -> None:
+def _kept_children(config: Config, run: Run) -> list[str]:
+    """The steps of which a resumed run has its own copy."""
+    steps = config.steps if run.holds_work() else []
+    return [step.id for step in steps if run.latest.step_folder(step.id).exists()]
+
+
+def _train_children(config: Config, kept: list[str]) -> None:
     for step in config.steps:
-        if step.child and not step.keys.ref:
+        if step.child and not step.keys.ref and step.id not in kept:
             with blaming(step):
                 if not is_trained_child(step.child):
                     log.info("Training '%s' first, for the step %s.", step.child.name, step.id)

@@ -9,7 +9,7 @@ import pydantic
 
 from pipeline.chainer import Chain
 from pipeline.config import wiring
-from pipeline.config.signatures import Parameter, output_types, ports
+from pipeline.config.signatures import Parameter, ports
 from pipeline.config.specs import Config
 from pipeline.contracts import Columns
 from pipeline.errors import UserError, choices
@@ -126,9 +126,10 @@ def _output_types(config: Config) -> dict[str, Parameter]:
     types = {}
     for step in config.steps:
         signature = ports(step.part.factory) if step.part and not step.keys.each else None
-        declared = output_types(step.part.factory) if step.part and signature else []
-        places = signature.output_positions(step.keys.out) if signature and declared else None
-        for name, place in zip(step.keys.out, places or (), strict=False):
+        if not (signature and (declared := signature.outputs.types)):
+            continue
+        places = signature.outputs.positions(step.keys.out) or ()
+        for name, place in zip(step.keys.out, places, strict=False):
             if name in config.outputs and wiring.producer(config, name) is step:
                 types[name] = Parameter(name, declared[place], None)
     return types

@@ -1,8 +1,11 @@
 """The examples in the docs, run as they are written."""
 
+import itertools
 import json
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +13,7 @@ from urllib.parse import urlsplit
 
 import jsonschema
 import pytest
+import uvicorn
 
 import registry
 from pipeline import ROOT, build_model, train_model
@@ -113,6 +117,30 @@ def test_the_tutorial_runs_from_its_first_command_to_a_request():
     finally:
         server.terminate()
         server.communicate()
+
+
+def test_the_readmes_commands_on_a_tiny_encoder(encoders, cli, monkeypatch):
+    readme = Path(ROOT, "README.md").read_text("utf-8")
+    lines = (
+        Path(ROOT, "Makefile").read_text().partition("\ndemo:")[2].partition("\n\n")[0]
+        + readme.partition("## Limits")[0]
+    )
+    commands = [shlex.split(line, comments=True) for line in re.findall(r"-m pipeline (.*)", lines)]
+    assert len(commands) == 10
+    shutil.copytree(SHIPPED, "configs")
+    shutil.copy("configs/demo/en-train.jsonl", "mine.jsonl")
+    shutil.copy("configs/demo/en-test.jsonl", "held_back.jsonl")
+    monkeypatch.setattr(uvicorn.Server, "run", lambda *_, **__: None)
+    for verb, *arguments in commands:
+        if verb in ("train", "sweep") or arguments[0] == "demo":
+            arguments += ["--set", f"ENCODER={encoders['bert']}", "--set", "train.max_steps=2"]
+        if verb == "train" and arguments[0].endswith(".json"):  # in place of its downloads
+            for split, name in itertools.product(("train", "test"), ("en", "ru")):
+                arguments += [f"--{split}", f"{name}=configs/demo/{name}-{split}.jsonl"]
+        if verb == "predict" and "--input" not in arguments:
+            arguments += ["--input", "configs/demo/questions.jsonl"]
+        result = cli(verb, *arguments, *["--port", "0"] * (verb == "serve"))
+        assert result.code == 0, (verb, result.err)
 
 
 def test_the_config_for_deeppavlovs_users():

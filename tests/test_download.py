@@ -272,3 +272,15 @@ def test_the_users_contact_goes_only_to_the_host_that_demands_it(server, monkeyp
     assert server.agents == {download.USER_AGENT}
     download.fetch(direct)
     assert f"{download.USER_AGENT} (me@example.org)" in server.agents
+
+
+def test_a_folders_checksum_leaves_out_hidden_files():
+    Path("data/.git").mkdir(parents=True)
+    Path("data/a.txt").write_text("a")
+    before = download.sha256(Path("data"))
+    Path("data/.git/HEAD").write_text("b")
+    assert download.sha256(Path("data")) == before
+
+
+def test_a_treebanks_name_fetches_what_it_means_as_a_source_too():
+    assert download.find("ud:Erzya-JR") in download.dataset("ud").select("Erzya-JR")

@@ -81,14 +81,11 @@ class Classifier(Model):
         return self.head.loss(self.featurizer(inputs), targets)
 
     def predict(self, text: list[Text]) -> Classified:
-        """Texts of like length go together, for little padding."""
+        """The label of each text."""
         inputs = self._inputs(text)
-        rows = sorted(range(len(text)), key=lambda row: self._cost(inputs[row]))
-        logits: dict[int, ByLabel] = {}
-        for batch in self.batches(rows, lambda row: self._cost(inputs[row])):
-            found = self.head.predict(self.featurizer([inputs[row] for row in batch]))
-            logits.update(zip(batch, found, strict=True))
-        return classified([logits[row] for row in range(len(text))])
+        return classified(
+            self.in_batches(inputs, self._cost, lambda own: self.head.predict(self.featurizer(own)))
+        )
 
     def export(self, folder: Path) -> None:
         """For `AutoModelForSequenceClassification`."""

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from components.classification.outcomes import ByLabel, by_label, require_two
 from components.encoders.dropout import Dropout, Rate
 from components.encoders.inventory import Inventoried
-from pipeline.contracts.neural import Head, Loss
+from pipeline.contracts.neural import Head, Loss, require_finite
 from pipeline.contracts.packing import Vectors
 from pipeline.errors import UserError
 
@@ -81,10 +81,7 @@ class ClassHead(Head, Inventoried):
     def predict(self, vectors: Vectors) -> list[ByLabel]:
         """Each label's logit."""
         logits = self(vectors).cpu().numpy()
-        if not np.isfinite(logits).all():
-            raise UserError(
-                "the scores are NaN or infinite. Use the run with train.precision=fp32."
-            )
+        require_finite(logits)
         return by_label(self.inventory, logits)
 
     def forward(self, vectors: Vectors) -> Tensor:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from components.text.files import format_suffix
-from components.text.json_files import json_values
+from components.text.json_files import JSON_SUFFIXES, json_values
 from components.text.normaliser import fingerprint
 from components.text.tables import read_rows
 from pipeline.contracts import Finding, Reader, Record
@@ -51,7 +51,7 @@ class TableReader(Reader):
 
     def read(self, path: Path) -> Iterator[Record]:
         """One record for each row. Its id is its line."""
-        is_json = format_suffix(path) in (".json", ".jsonl", ".ndjson")
+        is_json = format_suffix(path) in JSON_SUFFIXES
         rows = list(_json_rows(path) if is_json else _separated_rows(path, _key(self._text)))
         names = list(dict.fromkeys(name for _, cells in rows for name in cells))
         text, second, label = self._chosen(path, names) if rows else ("", "", "")

@@ -25,7 +25,7 @@ from components.dialogue.targets import teach
 from components.encoders.tokenizer import Tokens
 from components.encoders.transformer import Transformer
 from pipeline.contracts import Ask
-from pipeline.contracts.neural import Head, Loss, Model
+from pipeline.contracts.neural import Head, Loss, Model, require_finite
 from pipeline.contracts.packing import Packing, Vectors, within_budget
 from pipeline.errors import UserError
 
@@ -142,10 +142,7 @@ class Tracker(Model):
 
     def _answer(self, inquiries: Sequence[Inquiry]) -> None:
         tokens = self._encode(inquiries)
-        if not tokens.isfinite().all():
-            raise UserError(
-                "the scores are NaN or infinite. Use the run with train.precision=fp32."
-            )
+        require_finite(tokens)
         for round_ in zip(*(inquiry.rounds() for inquiry in inquiries), strict=True):
             asked = [(n, key, q) for n, own in enumerate(round_) for key, q in own.items()]
             with _full_precision(tokens):

@@ -1,11 +1,11 @@
 """The methods that predict contexts, by gensim: CBOW, skip-gram and fastText."""
 
-import os
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 import gensim.models
 import numpy as np
+import torch
 from gensim.models.fasttext import ft_hash_bytes
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
@@ -57,7 +57,7 @@ class _Word2Vec(Embedder):
 
     def _trained(self, kind: Any, corpus: Corpus, **options: int) -> Any:
         is_small = corpus.frequencies.total() <= ONE_THREAD_UP_TO
-        threads = self._threads or (1 if is_small else os.cpu_count())
+        threads = self._threads or (1 if is_small else torch.get_num_threads())
         options |= {"min_count": 1, "seed": np.random.randint(2**31)}
         model = kind(workers=threads, **self._options, **self._rates, **options)
         model.build_vocab_from_freq({word: corpus.frequencies[word] for word in corpus.words})

@@ -9,7 +9,7 @@ from pydantic import PositiveFloat
 from torch import nn
 
 from components.encoders.words import Sentence, WordFeaturizer
-from pipeline.contracts.neural import Head, Loss, Model
+from pipeline.contracts.neural import Head, Loss, Model, require_finite
 from pipeline.errors import UserError
 
 
@@ -55,14 +55,15 @@ class SharedFeaturizer(Model):
 
     def by_head(self, words: Sequence[Sentence]) -> list[list[Any]]:
         """Each head's predictions. A sentence without words gets an empty list."""
-        columns: list[list[Any]] = [[[] for _ in words] for _ in self._heads]
-        rows = sorted((row for row, own in enumerate(words) if own), key=lambda r: len(words[r]))
-        for batch in self.batches(rows, lambda row: self.featurizer.cost(words[row])):
-            vectors = self.featurizer([words[row] for row in batch])
-            for head, column in zip(self._heads, columns, strict=True):
-                for row, prediction in zip(batch, head.predict(vectors), strict=True):
-                    column[row] = prediction
-        return columns
+        filled = [sentence for sentence in words if sentence]
+        found = iter(self.in_batches(filled, self.featurizer.cost, self._by_sentence))
+        rows = [next(found) if sentence else [[] for _ in self._heads] for sentence in words]
+        return [[row[number] for row in rows] for number in range(len(self._heads))]
+
+    def _by_sentence(self, batch: Sequence[Sentence]) -> list[Sequence[Any]]:
+        vectors = self.featurizer(batch)
+        require_finite(vectors.values)
+        return list(zip(*(head.predict(vectors) for head in self._heads), strict=True))
 
 
 class MultiTask(SharedFeaturizer):

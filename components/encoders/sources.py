@@ -14,6 +14,7 @@ from safetensors.torch import load_file
 
 from pipeline.errors import UserError
 
+POOLING_FILE = "1_Pooling/config.json"
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
 _VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model")
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
@@ -108,12 +109,13 @@ def _local_folder(path: Path) -> Path:
 def _hub_folder(name: str, with_weights: bool) -> Path:
     def is_whole(folder: Path) -> bool:
         needed = [("config.json",), ("tokenizer_config.json",), _VOCABULARIES]
+        needed += [(POOLING_FILE,)] * _holds(folder, "modules.json")
         return all(_holds(folder, *names) for names in needed + [_WEIGHTS] * with_weights)
 
     def snapshot(patterns: list[str], cached: bool) -> Path:
         return Path(
             huggingface_hub.snapshot_download(
-                name, allow_patterns=patterns, ignore_patterns="*/*", local_files_only=cached
+                name, allow_patterns=patterns, ignore_patterns="[!1]*/*", local_files_only=cached
             )
         )
 

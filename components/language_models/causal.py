@@ -94,7 +94,7 @@ class CausalLm(OnTransformer, LanguageModel):
         """[openings, tokens]."""
         with self.inference():
             values, packing = self._states([np.array(ids[-self.max_length :]) for ids in openings])
-            last = packing.first(packing.reverse(values))
+            last = packing.last(values)
         with torch.no_grad():
             logits = self.encoder.network.get_output_embeddings()(last.float())
         probabilities: np.ndarray = logits.softmax(1).cpu().numpy()

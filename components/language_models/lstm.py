@@ -87,13 +87,7 @@ class LstmLm(Model, LanguageModel):
     def predict(self, text: list[str]) -> list[Scored]:
         """Each line is read whole."""
         lines = list(map(self._line, text))
-        rows = sorted(range(len(lines)), key=lambda row: len(lines[row].ids))
-        totals: dict[int, float] = {}
-        for batch in self.batches(rows, lambda row: len(lines[row].ids)):
-            losses = self._losses([lines[row] for row in batch]).cpu().double()
-            by_line = losses.split([len(lines[row].ids) - 1 for row in batch])
-            totals.update((row, -own.sum().item()) for row, own in zip(batch, by_line, strict=True))
-        return [self.vocabulary.scored(line.ids, totals[row]) for row, line in enumerate(lines)]
+        return self.in_batches(lines, self.size, self._scored)
 
     def next_probabilities(self, openings: Sequence[Sequence[int]]) -> np.ndarray:
         """[openings, units]."""
@@ -104,12 +98,19 @@ class LstmLm(Model, LanguageModel):
         lines = [Line(np.array(ids), [*edge, *(units[n] for n in ids[1:])]) for ids in openings]
         with self.inference():
             states, packing = self.featurizer.states(lines)
-            last = packing.first(packing.reverse(states[0][-1]))
+            last = packing.last(states[0][-1])
             probabilities: np.ndarray = self.output(last).float().softmax(1).cpu().numpy()
         return probabilities
 
     def _line(self, text: str) -> Line:
         return self.featurizer.line(self.vocabulary.split(text))
+
+    def _scored(self, lines: Sequence[Line]) -> list[Scored]:
+        by_line = self._losses(lines).cpu().double().split([len(line.ids) - 1 for line in lines])
+        return [
+            self.vocabulary.scored(line.ids, -own.sum().item())
+            for line, own in zip(lines, by_line, strict=True)
+        ]
 
     def _losses(self, lines: Sequence[Line]) -> Tensor:
         """One for each pair of neighbouring units: the mean over the directions."""

@@ -1,13 +1,13 @@
 """What the causal and the masked model share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 from torch import Tensor
 
-from components.encoders.sources import saved_size
+from components.encoders.keeping import KeptAsEncoder
 from components.encoders.transformer import Transformer
 from components.language_models.scores import Basis, Scored
 from pipeline.contracts.neural import Loss, Model
@@ -15,7 +15,7 @@ from pipeline.contracts.neural import Loss, Model
 MaxLength = Annotated[int, Field(ge=16)]
 
 
-class OnTransformer(Model):
+class OnTransformer(Model, KeptAsEncoder):
     """A subclass cuts lines into stretches, with `ids` and `gold`, and gives their `losses`."""
 
     unit: str
@@ -24,11 +24,6 @@ class OnTransformer(Model):
         super().__init__()
         self.encoder, self.max_length = encoder, min(max_length, encoder.max_length)
         self.pretrained = not encoder.untrained
-
-    @staticmethod
-    def saved_bytes(settings: Mapping[str, Any]) -> int:
-        """The encoder's weights."""
-        return saved_size(settings["encoder"])
 
     def losses(self, batch: Sequence[Any]) -> Tensor:
         """One for each gold token of each stretch."""
@@ -65,17 +60,6 @@ class OnTransformer(Model):
         """Equal for models whose perplexities can be compared."""
         return self.encoder.tokenizer.vocabulary
 
-    def save(self, folder: Path) -> None:
-        """Write an ordinary Hugging Face folder, which serves as ENCODER."""
-        self.encoder.save(folder)
-
     def export(self, folder: Path) -> None:
-        """The same."""
+        """An ordinary Hugging Face folder."""
         self.encoder.save(folder)
-
-    def load(self, folder: Path) -> None:
-        """Nothing is left to load: the constructor was given `folder`."""
-
-    def provenance(self) -> dict[str, Any]:
-        """The encoder's name and revision."""
-        return self.encoder.provenance()

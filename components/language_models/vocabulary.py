@@ -28,7 +28,7 @@ class TextVocabulary(Estimator):
     Args:
         unit: What a model predicts.
         min_count: Rarer ones are all one unknown unit.
-        size: The most that it keeps.
+        limit: The most that it keeps.
         tokenized: The words are between spaces already, as in WikiText. In any text, `<unk>` is
             read as the unknown word.
         normaliser: By default one that folds look-alike letters and the case.
@@ -41,11 +41,11 @@ class TextVocabulary(Estimator):
         self,
         unit: Literal["word", "character"] = "word",
         min_count: PositiveInt = 3,
-        size: PositiveInt = 50_000,
+        limit: PositiveInt = 50_000,
         tokenized: bool = False,
         normaliser: Normaliser | None = None,
     ) -> None:
-        self.by_words, self._min_count, self._size = unit == "word", min_count, size
+        self.by_words, self._min_count, self._limit = unit == "word", min_count, limit
         self._tokenizer = whitespace_tokenizer if tokenized else word_tokenizer
         self.normalise = (normaliser or Normaliser()).word
 
@@ -53,7 +53,7 @@ class TextVocabulary(Estimator):
         """Count."""
         counts = Counter(unit for line in text for unit in self.split(line))
         del counts[_MARKER]
-        kept = [pair for pair in counts.most_common(self._size) if pair[1] >= self._min_count]
+        kept = [pair for pair in counts.most_common(self._limit) if pair[1] >= self._min_count]
         if not kept:
             raise UserError(
                 f"nothing occurs {self._min_count} times. Lower min_count, or add text."

@@ -1,21 +1,19 @@
 """The Model that reads windows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from random import Random
-from typing import Any, ClassVar, NamedTuple
-
-import numpy as np
+from typing import ClassVar, NamedTuple
 
 from components.encoders.dropout import Rate
-from components.encoders.sources import saved_size
+from components.encoders.keeping import KeptAsEncoder
 from components.encoders.span_head import Logits, SpanHead
 from components.encoders.transformer import Transformer
 from components.qa.answers import Answer
 from components.qa.windows import Windows
 from pipeline.contracts import Pretrained
-from pipeline.contracts.neural import Loss, Model
+from pipeline.contracts.neural import Loss, Model, require_finite
 from pipeline.contracts.packing import Vectors
 from pipeline.errors import UserError
 
@@ -38,7 +36,7 @@ class _QaTransformer(Transformer):
     config_changes: ClassVar = {"num_labels": 2}  # a tagger's or classifier's config has its own
 
 
-class BertReader(Model):
+class BertReader(Model, KeptAsEncoder):
     """A transformer that scores each token of a window as the answer's start and as its end.
 
     An encoder that was trained for QA brings its span layer along, and can answer at once.
@@ -59,11 +57,6 @@ class BertReader(Model):
         self.head = SpanHead()
         self.head.projection = self.encoder.network.qa_outputs
         self.pretrained = not self.encoder.untrained
-
-    @staticmethod
-    def saved_bytes(settings: Mapping[str, Any]) -> int:
-        """The encoder's weights."""
-        return saved_size(settings["encoder"])
 
     def instances(self, windows: Windows, answers: list[Answer], rng: Random) -> list[Window]:
         """Every window, labelled by the first answer that one of them holds."""
@@ -91,28 +84,14 @@ class BertReader(Model):
         logits: list[Logits] = []
         for batch in self.batches(every, self.size):
             logits += self.head.predict(self._encode(batch))
-        if not all(np.isfinite(scores).all() for scores in logits):
-            raise UserError(
-                "the scores are NaN or infinite. Use the run with train.precision=fp32."
-            )
+        require_finite(*logits)
         remaining = iter(logits)
         return [list(islice(remaining, len(question))) for question in windows]
 
-    def save(self, folder: Path) -> None:
-        """Write a folder that `AutoModelForQuestionAnswering` loads."""
-        self.encoder.save(folder)
-
     def export(self, folder: Path) -> None:
-        """The same."""
+        """For `AutoModelForQuestionAnswering`."""
         self.encoder.save(folder)
         self.encoder.tokenizer.export(folder)
-
-    def load(self, folder: Path) -> None:
-        """Nothing is left to load: the constructor was given `folder`."""
-
-    def provenance(self) -> dict[str, Any]:
-        """The encoder's name and revision."""
-        return self.encoder.provenance()
 
     def _encode(self, batch: Sequence[Window]) -> Vectors:
         vectors: Vectors = self.encoder([window.of.encoding(window.number) for window in batch])

@@ -17,6 +17,9 @@ from pipeline.errors import UserError
 _FILE = "trees.json"
 _PAIRS_AT_ONCE = 8192
 
+Pair = tuple[str, str]
+"""A question and a passage."""
+
 
 class XgboostRanker(Ranker, Estimator):
     """Ranks passages by XGBoost's probability that they are relevant. The defaults are the paper's.
@@ -53,18 +56,18 @@ class XgboostRanker(Ranker, Estimator):
         if not importlib.util.find_spec("xgboost"):
             yield 'XGBoost is not installed. Run: pip install ".[xgboost]"'
 
-    def fit(self, question: list[str], passage: list[str], label: list[str]) -> None:
+    def fit(self, text: list[Pair], label: list[str]) -> None:
         """Fit on labelled pairs."""
         if set(label) != {RELEVANT, IRRELEVANT}:
             raise UserError(f"its pairs need just the labels '{RELEVANT}' and '{IRRELEVANT}'.")
-        features = self._features(*self._embedded(question, passage))
+        features = self._features(*self._embedded(text))
         pairs = self._xgboost.QuantileDMatrix(features, [own == RELEVANT for own in label])
         options = {"objective": "binary:logistic", "seed": np.random.randint(2**31)}
         self._model = self._xgboost.train(self._options | options, pairs, self._trees)
 
-    def of_pairs(self, question: list[str], passage: list[str]) -> np.ndarray:
+    def of_pairs(self, pairs: list[Pair]) -> np.ndarray:
         """The probability of each pair of texts."""
-        return self._probabilities(*self._embedded(question, passage))
+        return self._probabilities(*self._embedded(pairs))
 
     def scores(self, questions: list[str], among: Among) -> Iterator[np.ndarray]:
         """The probabilities."""
@@ -80,8 +83,11 @@ class XgboostRanker(Ranker, Estimator):
         """Read them."""
         self._model = self._xgboost.Booster(model_file=folder / _FILE)
 
-    def _embedded(self, question: list[str], passage: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        return self._index.of_questions(question), self._index.of_passages(passage)
+    def _embedded(self, pairs: list[Pair]) -> tuple[np.ndarray, np.ndarray]:
+        if any(isinstance(one, str) for one in pairs):
+            raise UserError("it takes pairs of a question and a passage, and got single texts.")
+        questions, passages = map(list, zip(*pairs, strict=True))
+        return self._index.of_questions(questions), self._index.of_passages(passages)
 
     def _features(self, questions: np.ndarray, passages: np.ndarray) -> np.ndarray:
         compared = [abs(questions - passages), questions * passages] if self._compare else []
@@ -105,6 +111,6 @@ class XgboostPairs(Transform):
     def __init__(self, ranker: XgboostRanker) -> None:
         self._ranker = ranker
 
-    def __call__(self, question: list[str], passage: list[str]) -> list[str]:
-        probabilities = self._ranker.of_pairs(question, passage)
+    def __call__(self, text: list[Pair]) -> list[str]:
+        probabilities = self._ranker.of_pairs(text)
         return [RELEVANT if own >= 0.5 else IRRELEVANT for own in probabilities]

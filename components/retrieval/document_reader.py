@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from components.text.files import format_suffix, opened, read_text, visible_files
-from components.text.json_files import json_values
+from components.text.json_files import JSON_SUFFIXES, json_values
 from components.text.wikipedia import articles, is_dump
 from pipeline.contracts import Reader, Record
 from pipeline.errors import UserError
@@ -15,7 +15,6 @@ from pipeline.errors import UserError
 log = logging.getLogger(__name__)
 
 _PLAIN = (".txt", ".text", ".md", ".markdown", ".rst")
-_JSON = (".json", ".jsonl", ".ndjson")
 _TEXT_KEYS = ("text", "context", "contents", "content", "body")
 _NAME_KEYS = ("document", "title", "name", "url", "id")
 _KINDS = "text or Markdown files, JSON Lines with `text`, SQuAD files, or a Wikipedia dump"
@@ -52,7 +51,7 @@ class DocumentReader(Reader):
 
 def _holds_documents(file: Path) -> bool:
     """By its name; and for XML and JSON, which have many uses, by how it begins."""
-    if not (is_dump(file) or format_suffix(file) in _JSON):
+    if not (is_dump(file) or format_suffix(file) in JSON_SUFFIXES):
         return format_suffix(file) in _PLAIN
     with opened(file) as stream:
         top = stream.read(2**16).replace(b"\0", b"").lower()
@@ -63,7 +62,7 @@ def _holds_documents(file: Path) -> bool:
 def _documents(file: Path, name: str) -> Iterator[Document]:
     if is_dump(file):
         yield from ((title, "\n\n".join(paragraphs)) for title, paragraphs in articles(file))
-    elif format_suffix(file) in _JSON:
+    elif format_suffix(file) in JSON_SUFFIXES:
         seen = set()  # question files repeat their paragraphs
         for line, value in json_values(file):
             for document, text in _of_json(value, f"{name}:{line}", f"{file}, line {line}"):
@@ -77,12 +76,13 @@ def _documents(file: Path, name: str) -> Iterator[Document]:
 def _of_json(value: Any, name: str, place: str) -> Iterator[Document]:
     row = {key.strip().lower(): item for key, item in value.items()} if type(value) is dict else {}
     name = next((str(row[key]) for key in _NAME_KEYS if row.get(key) not in (None, "")), name)
-    text = next((row[key] for key in _TEXT_KEYS if isinstance(row.get(key), str)), None)
+    given = [row[key] for key in _TEXT_KEYS if row.get(key) not in (None, "")]
+    text = next((value for value in given if isinstance(value, str)), None)
     inner = row.get("data", row.get("paragraphs")) if row else value
     if text is not None:
         yield name, text
     elif isinstance(inner, list):
         for number, item in enumerate(inner, 1):
             yield from _of_json(item, f"{name} #{number}", place)
-    elif not row.keys() & set(_TEXT_KEYS):  # a null text is an empty document
-        raise UserError(f"{place}: this has no `text`. Remove the file, or give {_KINDS}.")
+    elif given or not row.keys() & set(_TEXT_KEYS):  # a null text is an empty document
+        raise UserError(f"{place}: this has no `text` string. Remove the file, or give {_KINDS}.")

@@ -20,7 +20,7 @@ _SPARE_CANDIDATES = 20
 class QaPairsReader(Reader):
     """Each answerable question of a SQuAD file with its paragraph, and with others of the file.
 
-    `text` is the question, `second_text` the paragraph, and `label` is `relevant` or `irrelevant`.
+    `text` is the pair of a question and a paragraph, and `label` is `relevant` or `irrelevant`.
     A paragraph that holds the answer's text is never a negative.
 
     Args:
@@ -28,7 +28,7 @@ class QaPairsReader(Reader):
         random_negatives: And how many at random.
     """
 
-    columns = ("text", "second_text", "label")
+    columns = ("text", "label")
 
     def __init__(self, hard_negatives: NonNegativeInt = 1, random_negatives: NonNegativeInt = 1):
         self._hard, self._random = hard_negatives, random_negatives
@@ -54,6 +54,6 @@ class QaPairsReader(Reader):
                 negatives += list(islice(wrong, count))
             pairs = [(group, entry.context, RELEVANT)]
             pairs += [(groups[n], texts[n], IRRELEVANT) for n in negatives]
-            for number, (shown, *pair) in enumerate(pairs):
-                values = dict(zip(self.columns, (entry.question, *pair), strict=True))
+            for number, (shown, paragraph, label) in enumerate(pairs):
+                values = {"text": (entry.question, paragraph), "label": label}
                 yield Record(f"{entry.id}/{number}", group, values, borrows=[shown])

@@ -19,16 +19,16 @@ def passage_splitter(
     document: list[str],
     text: list[str],
     *,
-    least: NonNegativeInt = 200,
-    most: Annotated[int, Field(ge=100)] = 2500,
+    min_length: NonNegativeInt = 200,
+    max_length: Annotated[int, Field(ge=100)] = 2500,
 ) -> list[list[Passage]]:
     """Cuts each document into its paragraphs.
 
     Args:
-        least: In characters. A shorter paragraph, such as a heading, is joined to the next.
-        most: A longer one is cut between its sentences.
+        min_length: In characters. A shorter paragraph, such as a heading, is joined to the next.
+        max_length: A longer one is cut between its sentences.
     """
     return [
-        [Passage(whole[a:b], name, a) for a, b in paragraph_spans(whole, least, most)]
+        [Passage(whole[a:b], name, a) for a, b in paragraph_spans(whole, min_length, max_length)]
         for name, whole in zip(document, text, strict=True)
     ]

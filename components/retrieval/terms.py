@@ -8,10 +8,10 @@ import regex
 import Stemmer
 
 from components.text.normaliser import Normaliser
+from components.text.tokenizers import UNSPACED
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_RUNS = regex.compile(rf"[{_UNSPACED}]+|[[\p{{L}}\p{{N}}\p{{M}}\u00ad]--{_UNSPACED}]+", regex.V1)
-_IS_UNSPACED = regex.compile(rf"[{_UNSPACED}]").match
+_RUNS = regex.compile(rf"{UNSPACED}+|[[\p{{L}}\p{{N}}\p{{M}}\u00ad]--{UNSPACED}]+", regex.V1)
+_IS_UNSPACED = regex.compile(UNSPACED).match
 _IS_CYRILLIC = regex.compile(r"\p{Cyrillic}").match
 # Snowball has no Ukrainian. With these letters, most of its endings are Russian ones.
 _AS_RUSSIAN = str.maketrans("іїєґё", "ииеге")

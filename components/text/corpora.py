@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from components.text.files import format_suffix, read_lines, visible_files
-from components.text.json_files import json_values
+from components.text.json_files import JSON_SUFFIXES, json_values
 from components.text.wikipedia import articles, is_dump
 from pipeline.errors import UserError
 
@@ -14,7 +14,7 @@ def texts(path: Path) -> Iterator[str]:
     if not path.exists():
         raise UserError(f"The corpus {path} does not exist. Correct the path.")
     for file in visible_files(path):
-        if format_suffix(file) in (".json", ".jsonl"):
+        if format_suffix(file) in JSON_SUFFIXES:
             for _, value in json_values(file):
                 yield from _strings(value)
         elif is_dump(file):

@@ -9,6 +9,7 @@ from typing import Any
 from components.text.files import read_text
 from pipeline.errors import UserError
 
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _VALUE_START = re.compile(r"\S")
 
 

@@ -21,7 +21,7 @@ _TO_CYRILLIC = dict(zip(_LATIN, _CYRILLIC, strict=True)) | _STRESSED_LATIN | _GR
 _TO_LATIN = dict(zip(_CYRILLIC, _LATIN, strict=True))
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u2060\ufeff"))
-_TYPOGRAPHIC = str.maketrans("‐‑’", "--'")
+_TYPOGRAPHIC = str.maketrans("‐‑’ʼ", "--''")
 _STRESS = regex.compile(r"(?<=\p{Cyrillic})\u0301+")
 _RUN_OF_LETTERS = regex.compile(r"[\p{L}\u0301]+")
 _IS_CYRILLIC = regex.compile(r"\p{Cyrillic}").search

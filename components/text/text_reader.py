@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from components.text.files import format_suffix, read_lines, visible_files
-from components.text.normaliser import spelling_fingerprint
+from components.text.json_files import JSON_SUFFIXES
+from components.text.normaliser import fingerprint, spelling_fingerprint
 from components.text.splitting import sentences
 from components.text.wikipedia import articles, is_dump
 from pipeline.contracts import Reader, Record
@@ -13,7 +14,7 @@ from pipeline.errors import UserError
 _SHORTEST_TELLING = 20
 _NOT_RAW_TEXT = (
     *(".conllu", ".conll", ".iob", ".iob2", ".bio", ".tsv", ".csv"),
-    *(".json", ".jsonl", ".html", ".htm", ".tar", ".zip", ".vec"),
+    *(*JSON_SUFFIXES, ".html", ".htm", ".tar", ".zip", ".vec"),
 )
 
 
@@ -21,7 +22,7 @@ class TextReader(Reader):
     """Plain text, a Wikipedia dump (`.xml`), or a folder of those; compressed or not.
 
     Each line, or each paragraph of an article, is an example. Repeated lines are one group, and so
-    is an article.
+    is an article. A paragraph that an earlier article has, as stubs do, is left out.
     """
 
     columns = ("text",)
@@ -51,9 +52,12 @@ def _of_lines(file: Path, prefix: str) -> Iterator[Record]:
 
 
 def _of_dump(file: Path) -> Iterator[Record]:
+    seen = set()
     for title, paragraphs in articles(file):
         for number, text in enumerate(paragraphs, 1):
-            yield Record(f"{title}:{number}", title, {"text": text}, (), _within(text))
+            if (own := fingerprint(text)) not in seen:
+                seen.add(own)
+                yield Record(f"{title}:{number}", title, {"text": text}, (), _within(text))
 
 
 def _within(text: str) -> list[str]:

@@ -4,21 +4,19 @@ import sys
 
 import regex
 
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 # Marks, soft hyphens and joiners belong to the word that they stand in.
-_LETTERS = (
-    rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}][[\p{{L}}\p{{N}}\p{{M}}\p{{Cf}}]--{_UNSPACED}--\u200b]*"
-)
-_WORD = rf"{_LETTERS}(?:(?:[-‐‑'’]|(?<=\d)[.,:](?=\d)){_LETTERS})*|{_UNSPACED}\p{{M}}*"
+_LETTERS = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}][[\p{{L}}\p{{N}}\p{{M}}\p{{Cf}}]--{UNSPACED}--\u200b]*"
+_WORD = rf"{_LETTERS}(?:(?:[-‐‑'’]|(?<=\d)[.,:](?=\d)){_LETTERS})*|{UNSPACED}\p{{M}}*"
 _WORDS = regex.compile(_WORD, regex.V1)
 _TOKENS = regex.compile(rf"{_WORD}|\.{{2,}}|-{{2,}}|(?=[^\s\p{{C}}])\X", regex.V1)
 
 
 def word_tokenizer(text: list[str | list[str]], *, punctuation: bool = True) -> list[list[str]]:
-    """Words, numbers and punctuation marks, in any script that has spaces.
+    """Words, numbers and punctuation marks, in any script.
 
-    A hyphen or an apostrophe inside a word stays in it. Each Chinese or Japanese character is a
-    token. An example that is a list of words passes unchanged.
+    A hyphen or an apostrophe inside a word stays in it. In a script without spaces, such as
+    Chinese or Thai, each character is a token. An example that is a list of words passes unchanged.
 
     Args:
         punctuation: False leaves it out.

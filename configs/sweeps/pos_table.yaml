@@ -26,4 +26,4 @@ keep: none
 report:
   rows: [method, chainer.vectors.size]
   columns: [language, chainer.vectors.window]
-  metrics: [weighted_f1]
+  metrics: [weighted_f1, accuracy, macro_f1]

@@ -82,8 +82,12 @@ def parser() -> argparse.ArgumentParser:
         "--overwrite", action="store_true", help="train anew the trials whose settings changed"
     )
     sweep.add_argument("--ray", metavar="ADDRESS", help="run the trials on this Ray cluster")
-    sweep.add_argument("--cpus", type=float, metavar="N", help="with --ray: CPUs for each trial")
-    sweep.add_argument("--gpus", type=float, metavar="N", help="with --ray: 0, a share, or 1")
+    sweep.add_argument(
+        "--cpus", type=float, metavar="N", help="cores for each trial; 1 suits small models"
+    )
+    sweep.add_argument(
+        "--gpus", type=float, metavar="N", help="GPUs for each trial: 0, a share, or 1"
+    )
 
     report = verb("report", "report:report", "write the page, tables and plots of a run or sweep")
     report.add_argument("folder", type=Path, metavar="RUN_OR_SWEEP", help="its folder")

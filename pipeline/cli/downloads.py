@@ -2,7 +2,6 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 from urllib.parse import urlsplit
@@ -11,7 +10,6 @@ import download
 from pipeline.cli.options import cluster, overrides
 from pipeline.config.extending import shipped_configs
 from pipeline.config.loading import load_config
-from pipeline.config.specs import Config
 from pipeline.errors import UserError
 from pipeline.runs.recipe import named_sources
 from pipeline.studies.sweep_file import is_sweep, load_sweep, shipped_sweeps
@@ -58,14 +56,9 @@ def _parts(name: str, arguments: Namespace) -> list[download.Part]:
         configs = [trial.config for trial in load_sweep(name, overrides(arguments)).trials]
     else:
         configs = [load_config(name, overrides(arguments))]
-    return [part for config in configs for part in _config_parts(config)]
-
-
-def _config_parts(config: Config) -> Iterator[download.Part]:
-    yield from map(download.find, filter(download.is_reference, named_sources(config)))
-    for step in config.steps:
-        if step.child:
-            yield from _config_parts(step.child)
+    every = (own for config in configs for own in (config, *config.descendants()))
+    sources = (source for config in every for source in named_sources(config))
+    return list(map(download.find, filter(download.is_reference, sources)))
 
 
 def _describe(dataset: download.Dataset) -> str:

@@ -1,10 +1,11 @@
 """`train` and `evaluate`."""
 
-import json
 import logging
 from argparse import Namespace
 from collections.abc import Mapping
 from typing import TextIO
+
+from pydantic_core import to_json
 
 from pipeline import experiment
 from pipeline.cli.options import overrides
@@ -47,7 +48,7 @@ def _print_scores(
     if not is_main_process():
         return
     if as_json:
-        print(json.dumps(scores), file=results)
+        print(to_json(scores, inf_nan_mode="null").decode(), file=results)
     elif scores:
         names = list(dict.fromkeys(name for values in scores.values() for name in values))
         rows = [[name, *(number(values.get(name)) for values in scores.values())] for name in names]

@@ -18,7 +18,7 @@ Row = dict[str, Any]
 
 
 def predict(arguments: Namespace, results: TextIO) -> None:
-    """Answer each input line with one output line, in order."""
+    """Answer each input line that is not blank with one output line, in order."""
     source, output = arguments.input, arguments.output
     config, run = open_target(arguments.target, overrides(arguments))
     with ExitStack() as files:

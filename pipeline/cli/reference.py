@@ -69,8 +69,8 @@ def _reference(name: str) -> Iterator[str]:
                 lines.append(
                     f"{key}: {', '.join([port.name for port in learning.inputs[skipped:]])}"
                 )
-        if signature.output_names:
-            lines.append(f"out: {', '.join(signature.output_names)}")
+        if signature.outputs.names:
+            lines.append(f"out: {', '.join(signature.outputs.names)}")
         yield "\n".join(lines)
     for key, parameter in parameters(factory).items():
         default = (

@@ -22,7 +22,6 @@ log = logging.getLogger(__name__)
 
 def sweep(arguments: Namespace, results: TextIO) -> None:
     """Train a sweep's trials, write its report and print its table."""
-
     _check_resources(arguments)
     planned = load_sweep(arguments.file, overrides(arguments))
     folder = arguments.run_dir or RUNS / planned.name
@@ -31,7 +30,7 @@ def sweep(arguments: Namespace, results: TextIO) -> None:
         print(table([["trial", "state"], *([job.name, job.state] for job in jobs)]), file=results)
     elif not arguments.overwrite:
         sweeping.refuse_changes(jobs)
-    at_once = 0 if arguments.ray else len(local_slots())
+    at_once = 0 if arguments.ray else len(local_slots(arguments.cpus, arguments.gpus))
     estimate, fits = sweeping.disk_estimate(planned, jobs, folder, at_once)
     log.info("%d trials in %s. %s", len(jobs), folder, estimate)
     if arguments.dry_run:
@@ -55,8 +54,6 @@ def _check_resources(arguments: Namespace) -> None:
     cpus, gpus = arguments.cpus, arguments.gpus
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
         raise UserError("A sweep starts its own processes, one a GPU. Run it without torchrun.")
-    if not arguments.ray and (cpus, gpus) != (None, None):
-        raise UserError("--cpus and --gpus are requests to Ray. Add --ray ADDRESS, or drop them.")
     if not ((cpus is None or cpus > 0) and (gpus is None or 0 <= gpus <= 1)):
         raise UserError("A trial takes more than 0 --cpus, and from 0 to 1 --gpus.")
 
@@ -67,4 +64,4 @@ def _runner(arguments: Namespace, folder: Path, keep_models: bool) -> Iterator[s
         with cluster().connected(arguments.ray):
             yield cluster().ClusterRunner(folder, arguments.cpus, arguments.gpus, keep_models)
     else:
-        yield LocalRunner(folder, local_slots())
+        yield LocalRunner(folder, local_slots(arguments.cpus, arguments.gpus))

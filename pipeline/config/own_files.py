@@ -46,7 +46,7 @@ def bring_files(tree: Tree, files: Mapping[str, Sequence[str]]) -> None:
                 )
             entry = data[split][set_name]
             put(entry, Text("source", origin), Text(escaped(path), origin))
-            if split == "test" and entry.get("fraction") == 0:  # it was waiting for a file
+            if entry.get("fraction") == 0:  # it was waiting for a file
                 del entry["fraction"]
     _unname(tree, _set_names(before) - _set_names({split: _sets(data, split) for split in SPLITS}))
 

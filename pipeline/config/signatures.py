@@ -46,26 +46,38 @@ class Parameter:
 
 
 @dataclass(frozen=True)
+class Outputs:
+    """The columns that a method gives: their names if they have any, and types if it says."""
+
+    names: tuple[str, ...]
+    types: tuple[Any, ...] | None
+
+    def positions(self, names: Sequence[str]) -> list[int] | None:
+        """Which outputs `names` stand for: some of its own names, or all outputs in order.
+
+        A name of its own never stands for another output.
+        """
+        if self.names and set(names) <= set(self.names):
+            return [self.names.index(name) for name in names]
+        fits = self.types is None or len(self.types) == len(names)
+        is_mixed_up = any(
+            n in self.names and self.names.index(n) != at for at, n in enumerate(names)
+        )
+        return list(range(len(names))) if fits and not is_mixed_up else None
+
+
+@dataclass(frozen=True)
 class Ports:
-    """The columns that a method takes and gives. `output_count` is None if it doesn't say."""
+    """The columns that a method takes and gives. `rest` is its `*columns` argument."""
 
     inputs: tuple[Parameter, ...]
-    takes_any_number: bool
-    output_names: tuple[str, ...]
-    output_count: int | None
-    rest: Parameter | None = None
-    """Its `*columns` argument."""
+    rest: Parameter | None
+    outputs: Outputs
 
     def accepts(self, count: int) -> bool:
         """Whether it can be called with `count` columns."""
         required = sum(port.default is REQUIRED for port in self.inputs)
-        return count >= required and (self.takes_any_number or count <= len(self.inputs))
-
-    def output_positions(self, names: Sequence[str]) -> list[int] | None:
-        """Which outputs `names` stand for: some of its own names, or all outputs in order."""
-        if self.output_names and set(names) <= set(self.output_names):
-            return [self.output_names.index(name) for name in names]
-        return list(range(len(names))) if self.output_count in (None, len(names)) else None
+        return count >= required and (self.rest is not None or count <= len(self.inputs))
 
 
 def kind_of(factory: Factory) -> str:
@@ -121,26 +133,9 @@ def ports(factory: Factory, method: str | None = None) -> Ports | None:
         for a in arguments
         if a.kind in (a.POSITIONAL_ONLY, a.POSITIONAL_OR_KEYWORD) and a.name != "rng"
     )
-    result = hints.get("return", Any)
-    names: tuple[str, ...] = getattr(result, "_fields", ())
-    if typing.get_origin(result) is tuple:
-        count = None if ... in typing.get_args(result) else len(typing.get_args(result))
-    else:
-        count = None if result in (Any, tuple) else len(names) or 1
     starred = (a.name for a in arguments if a.kind is a.VAR_POSITIONAL)
     rest = next((Parameter(name, hints.get(name, Any), None) for name in starred), None)
-    return Ports(inputs, rest is not None, names, count, rest)
-
-
-def output_types(factory: Factory) -> list[Any]:
-    """The type of each column that it gives; none if it doesn't say how many there are."""
-    function = getattr(factory, call_method(factory)) if inspect.isclass(factory) else factory
-    result = typing.get_type_hints(function).get("return", Any)
-    if hasattr(result, "_fields"):
-        return list(typing.get_type_hints(result).values())
-    if typing.get_origin(result) is tuple:
-        return [] if ... in typing.get_args(result) else list(typing.get_args(result))
-    return [] if result in (Any, tuple) else [result]
+    return Ports(inputs, rest, _outputs(hints.get("return", Any)))
 
 
 def alternatives(annotation: Any) -> list[Any]:
@@ -167,6 +162,16 @@ def item_type(annotation: Any, value: Any) -> Any:
 def mentions(annotation: Any, matches: Callable[[Any], bool]) -> bool:
     """Whether a type that `matches` occurs anywhere in `annotation`."""
     return matches(annotation) or any(mentions(a, matches) for a in typing.get_args(annotation))
+
+
+def _outputs(result: Any) -> Outputs:
+    if names := getattr(result, "_fields", ()):
+        hints = typing.get_type_hints(result)
+        return Outputs(names, tuple(hints.get(name, Any) for name in names))
+    if typing.get_origin(result) is tuple:
+        members = typing.get_args(result)
+        return Outputs((), None if ... in members else members)
+    return Outputs((), None if result in (Any, tuple) else (result,))
 
 
 def _argument_descriptions(docstring: str) -> dict[str, str]:

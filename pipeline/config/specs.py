@@ -132,15 +132,16 @@ class Config:
     def sets(self, *splits: str) -> list[SetSpec]:
         """The sets in use, held-out ones included, of the given splits or of all."""
         sets = [spec for spec in self.declared_sets if spec.keys.fraction > 0]
-        train = [spec for spec in sets if spec.split == "train"]
+        train = [spec for spec in sets if spec.split == "train" and not self.is_raw(spec)]
         if self.holdout and not any(spec.split == "valid" for spec in sets):
             sets += [replace(spec, split="valid", held_out=True) for spec in train]
         for spec in train if self.fold else ():
-            if not self.targets or set(self.targets) & set(spec.columns):  # not a raw corpus
-                sets.append(
-                    replace(spec, split="test", name=spec.name + FOLD_SUFFIX, held_out=True)
-                )
+            sets.append(replace(spec, split="test", name=spec.name + FOLD_SUFFIX, held_out=True))
         return [spec for split in splits or SPLITS for spec in sets if spec.split == split]
+
+    def is_raw(self, spec: SetSpec) -> bool:
+        """Whether the chain has targets and the set has none, as a corpus beside a treebank."""
+        return bool(self.targets) and not set(self.targets) & set(spec.columns)
 
     @property
     def model_step(self) -> Step | None:

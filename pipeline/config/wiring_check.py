@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pipeline.config import wiring
 from pipeline.config.sections import SPLITS
-from pipeline.config.signatures import Ports, call_method, ports
+from pipeline.config.signatures import Outputs, call_method, ports
 from pipeline.config.specs import Config, Part, SetSpec, Step
 from pipeline.config.tree import Place, Problems
 from pipeline.contracts import Component
@@ -73,7 +73,7 @@ def _step_ports(step: Step, is_referred_to: bool) -> Found:
         yield place / "each", "name some of the step's `in`, on a step that learns nothing here."
     if step.child and has_columns:
         given = wiring.child_columns(step)
-        child = Ports((), True, tuple(given), len(given))
+        child = Outputs(tuple(given), (object,) * len(given))
         if len(keys.in_) != len(step.child.inputs):
             yield place / "in", f"its config takes [{', '.join(step.child.inputs)}]. Give those."
         yield from _outputs(step, child)
@@ -82,7 +82,7 @@ def _step_ports(step: Step, is_referred_to: bool) -> Found:
     if has_columns:
         yield from _count(step.part, call_method(step.part.factory), keys.in_, place / "in")
         if signature := ports(step.part.factory):
-            yield from _outputs(step, signature)
+            yield from _outputs(step, signature.outputs)
     if step.kind == "estimator":
         yield from _count(step.part, "fit", keys.fit_on, place / "fit_on")
         for method in ("save", "load"):  # or it would be scored as if never fitted
@@ -112,13 +112,12 @@ def _count(part: Part, method: str, columns: Sequence[str], place: Place) -> Fou
             yield place, f"columns go by position. Write them in the order [{', '.join(own)}]."
 
 
-def _outputs(step: Step, signature: Ports) -> Found:
-    if signature.output_positions(step.keys.out) is None:
-        by_name = f", or pick from {', '.join(signature.output_names)}"
+def _outputs(step: Step, given: Outputs) -> Found:
+    if given.positions(step.keys.out) is None:
+        by_name = f", or pick from {', '.join(given.names)}" if given.names else ""
         yield (
             step.place / "out",
-            f"the step gives {signature.output_count} columns. Name all of them in order"
-            f"{by_name if signature.output_names else ''}.",
+            f"the step gives {len(given.types or ())} columns. Name all of them in order{by_name}.",
         )
 
 
@@ -147,7 +146,11 @@ def _learning(config: Config) -> Found:
     shares, declared = config.train.sampling, {spec.name for spec in config.declared_sets}
     if model and isinstance(shares, dict) and not set(names) <= set(shares) <= declared:
         yield model.place, f"train.sampling needs a share for each of {', '.join(names)}."
+    is_by_size = not isinstance(shares, dict | str)
     for spec in config.sets("train"):
+        if spec.keys.weight != 1 and not (spec.name in names and is_by_size):
+            cause = "train.sampling sets its share" if spec.name in names else "no epoch visits it"
+            yield spec.place / "weight", f"it has no effect, since {cause}. Remove it."
         if spec.label not in used:
             yield (
                 spec.place,

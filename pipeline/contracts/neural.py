@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import torch
+from numpy.typing import ArrayLike
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
@@ -15,6 +16,7 @@ from pipeline.errors import UserError
 from pipeline.progress import progress_bar
 
 T = TypeVar("T")
+R = TypeVar("R")
 WEIGHTS_FILE = "weights.safetensors"
 
 
@@ -71,6 +73,17 @@ class NeuralTransform(Network):
                 yield batch
                 advance(len(batch))
 
+    def in_batches(
+        self, items: Sequence[T], size: Callable[[T], int], compute: Callable[[list[T]], list[R]]
+    ) -> list[R]:
+        """What `compute` gives for each item. Items of like size go together, to pad little."""
+        sizes = [size(item) for item in items]
+        results: dict[int, R] = {}
+        rows = sorted(range(len(items)), key=sizes.__getitem__)
+        for batch in NeuralTransform.batches(self, rows, sizes.__getitem__):
+            results.update(zip(batch, compute([items[row] for row in batch]), strict=True))
+        return [results[row] for row in range(len(items))]
+
     @contextmanager
     def progress(self, total: int, unit: str) -> Iterator[Callable[[int], Any]]:
         """For a loop of its own: a function that advances a progress bar."""
@@ -92,8 +105,7 @@ class Model(NeuralTransform):
     - `predict(self, *columns)`: the outputs, as a Transform returns them.
 
     One whose layers depend on its data may define `survey(self, *columns)`, which gets all its
-    training columns before training begins. What
-    prediction needs of it, it must save and load.
+    training columns before training begins. What prediction needs of it, it must save and load.
 
     One that can be fed a little at a time may define `session(self, ...)`, which a built pipeline
     passes on, and `converse(self, ask)`, which yields what `predict` prints at a terminal.
@@ -146,6 +158,12 @@ class Head(Network):
     def predict(self, vectors: Vectors) -> list[Any]:
         """One prediction per sequence."""
         raise NotImplementedError
+
+
+def require_finite(*scores: Tensor | ArrayLike) -> None:
+    """For prediction: after an overflow, any answer would be arbitrary."""
+    if not all(torch.as_tensor(own).isfinite().all() for own in scores):
+        raise UserError("the scores are NaN or infinite. Use the run with train.precision=fp32.")
 
 
 def weights(module: nn.Module) -> dict[str, Tensor]:

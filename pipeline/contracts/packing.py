@@ -75,6 +75,10 @@ class Packing:
         """[tokens, ...] -> [sequences, ...], by each sequence's first token."""
         return values.index_select(0, self.tensor(self.starts))
 
+    def last(self, values: Tensor) -> Tensor:
+        """[tokens, ...] -> [sequences, ...], by each sequence's last token."""
+        return values.index_select(0, self.tensor(np.cumsum(self.lengths) - 1))
+
     @cached_property
     def _owners(self) -> Tensor:
         return self.tensor(np.repeat(np.arange(len(self.lengths)), self.lengths))

@@ -79,12 +79,13 @@ def _comparison(ours: Results, theirs: Results, other: Run) -> Table:
         twins = [twin for twin in theirs.sets.values() if twin.identity == result.identity]
         twin = theirs.sets[name] if theirs.sets.get(name) in twins else next(iter(twins), None)
         for metric in result.metrics:
-            if twin and metric in twin.metrics:
+            is_alike = any(own in theirs.definition(metric) for own in ours.definition(metric))
+            if twin and metric in twin.metrics and is_alike:
                 rows.append([name, metric, *_paired(result, twin, metric)])
     if not rows:
         raise UserError(
-            f"A paired test needs one metric on the very same examples, and {other.folder} shares "
-            "none with this run. Score both on one file: train RUN --resume --test FILE."
+            f"A paired test needs one metric, set alike, on the same examples. {other.folder} "
+            "shares none with this run. Score both on one file: train RUN --resume --test FILE."
         )
     caption = (
         f"Against {other.folder}: a paired bootstrap, two-sided, on the sets that both share. It "

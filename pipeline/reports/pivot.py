@@ -12,7 +12,7 @@ from pipeline.errors import UserError
 from pipeline.reports.formats import Best, Table, warning
 from pipeline.runs.folder import Run
 from pipeline.runs.results import Results, SetResult
-from pipeline.studies.folder import Point, Study, label, short_key
+from pipeline.studies.folder import REPEATS, Point, Study, label, short_key
 from pipeline.tables import number
 
 NOT_SWEPT = "-"
@@ -185,7 +185,7 @@ def _best(cells: Mapping[Labels, Cell], row_length: int) -> set[Labels]:
 
 
 def _steps(cell: Cell) -> str:
-    by_trial = {labels(seen.values, ("seed", "fold")): seen.steps for seen in cell.observations}
+    by_trial = {labels(seen.values, REPEATS): seen.steps for seen in cell.observations}
     return f"{np.mean(list(by_trial.values())):,.0f}"
 
 
@@ -203,9 +203,7 @@ def _caption(
     def varies(key: str) -> int:
         return max(len(gather(cell.observations, [key])) for cell in cells.values())
 
-    repeats = [
-        f"{count} {key}s" for key in ("seed", "fold") if cells and (count := varies(key)) > 1
-    ]
+    repeats = [f"{count} {key}s" for key in REPEATS if cells and (count := varies(key)) > 1]
     sentences = ["Test scores."]
     if repeats:
         sentences = [f"Test scores: mean ± standard deviation over {' and '.join(repeats)}."]

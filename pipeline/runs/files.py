@@ -14,6 +14,7 @@ from safetensors import SafetensorError
 from pipeline.errors import UserError
 
 LOCK = ".lock"
+IN_PROGRESS = "in-progress"
 
 
 @contextmanager
@@ -46,8 +47,8 @@ def atomic(path: Path) -> Iterator[Path]:
         _sync(path.parent)
     except (OSError, SafetensorError) as error:
         raise UserError(
-            f"Could not write {path}: {error}. What was saved before is intact. "
-            "Free some disk space, then train again with --resume."
+            f"Could not write {path}: {error}. What was saved before is intact. Check the free "
+            "space and the permissions there. A training then goes on with --resume."
         ) from error
     finally:
         remove(partial)
@@ -75,7 +76,7 @@ def read_stamped(path: Path, format_name: str, version: int) -> dict[str, Any]:
 def copy_folder(source: Path, folder: Path) -> None:
     """Copy a run or a step's folder, without what belongs to a training in progress."""
     with atomic(folder) as partial:
-        shutil.copytree(source, partial, ignore=shutil.ignore_patterns(LOCK, "in-progress"))
+        shutil.copytree(source, partial, ignore=shutil.ignore_patterns(LOCK, IN_PROGRESS))
 
 
 def remove(path: Path) -> None:

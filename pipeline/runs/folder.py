@@ -1,4 +1,4 @@
-"""The layout of a run folder, and the only code that deletes from one."""
+"""The layout of a run folder."""
 
 import hashlib
 import json
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.errors import UserError
-from pipeline.runs.files import LOCK, atomic, locked, read_stamped, remove, write_json
+from pipeline.runs.files import IN_PROGRESS, LOCK, atomic, locked, read_stamped, remove, write_json
 
 RUNS = Path("runs")
 TRACKERS = "trackers"
@@ -64,7 +64,7 @@ class Run:
     @property
     def successor(self) -> "Run":
         """Where a run that will replace this finished one is trained."""
-        return Run(self.folder / "in-progress")
+        return Run(self.folder / IN_PROGRESS)
 
     @property
     def latest(self) -> "Run":

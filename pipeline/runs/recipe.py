@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import download
+import registry
 from pipeline.config import wiring
-from pipeline.config.sections import SPLITS
-from pipeline.config.signatures import parameters
+from pipeline.config.sections import SPLITS, MetricKeys, SetKeys, StepKeys, TrainSettings
+from pipeline.config.signatures import REQUIRED, parameters
 from pipeline.config.specs import Config, Part, Step, dump_step, dump_value
 from pipeline.runs.folder import Run
 
@@ -89,11 +90,16 @@ def differences(
 
 
 def changes(old: Recipe, new: Recipe, allowed: Allowance | None = None) -> list[str]:
-    """One sentence for each key that differs. A file that only moved is no change."""
+    """One sentence for each key that differs.
+
+    A file that only moved is no change, nor is a parameter that a later release added.
+    """
     found = []
     for key in old | new:
         before, after = old.get(key), new.get(key)
         if before == after or (allowed and allowed(key, before, after)):
+            continue
+        if key not in old and _is_default(key, new):
             continue
         if key.endswith(_CONTENT):
             subject = key.removesuffix(_CONTENT)
@@ -111,18 +117,15 @@ def is_in_recipe(step: Step, run: Run) -> bool:
 
 def has_same_settings(step: Step, first: Run, second: Run) -> bool:
     """Whether two runs built `step` alike, whatever they fitted it on."""
-    old, new = (
-        {k: v for k, v in run.manifest["chain"].items() if k.startswith(f"chainer.{step.id}.")}
-        for run in (first, second)
-    )
+    old, new = (_of_step(run.manifest["chain"], step) for run in (first, second))
     return not changes(old, new)
 
 
-def has_changed_files(step: Step, run: Run) -> bool:
-    """Whether a file that the step names has other contents than when `run` saved the step."""
-    then = run.manifest["chain"]
-    now = _contents(step.part, _checksum).items()
-    return any(own and own != then.get(f"chainer.{step.id}.{key}", own) for key, own in now)
+def is_as_saved(step: Step, run: Run, check_files: bool) -> bool:
+    """False if the step, or a file that it names, was edited after `run` saved it."""
+    now = _step_recipe(step, _checksum if check_files else lambda _: None)
+    then = _of_step(run.manifest["chain"], step)
+    return not changes(then, dict(_flatten(now, f"chainer.{step.id}")))
 
 
 def is_longer_training(key: str, before: Any, after: Any) -> bool:
@@ -154,6 +157,20 @@ def named_sources(config: Config) -> list[str]:
 def checksums() -> Checksum:
     """A function that reads each file only once, to share among many recipes."""
     return cache(_checksum)
+
+
+def _is_default(key: str, within: Recipe) -> bool:
+    owner, _, name = key.rpartition(".")
+    component = within.get(f"{owner}.class_name") or within.get(f"{owner}.name")
+    sections: list[Any] = [TrainSettings] if owner == "train" else []
+    if component in registry.names():
+        sections = [registry.get(component), SetKeys, StepKeys, MetricKeys]
+    defaults = [own[name].default for own in map(parameters, sections) if name in own]
+    return bool(defaults) and defaults[0] is not REQUIRED and dump_value(defaults[0]) == within[key]
+
+
+def _of_step(chain: Recipe, step: Step) -> Recipe:
+    return {key: value for key, value in chain.items() if key.startswith(f"chainer.{step.id}.")}
 
 
 def _data_recipe(config: Config, splits: Sequence[str], checksum: Checksum) -> Recipe:

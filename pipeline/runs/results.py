@@ -1,5 +1,7 @@
 """`results.json`: what a report needs of a run's test sets, without its model or its data."""
 
+import re
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,6 +45,14 @@ class Results:
     sets: dict[str, SetResult]
     recipe: dict[str, Any]
     leaks: list[str]
+
+    def definition(self, metric: str) -> list[dict[str, Any]]:
+        """The settings and the gold column of each metric that this score may come from."""
+        entries: dict[str, dict[str, Any]] = defaultdict(dict)
+        for key, value in self.recipe.items():
+            if found := re.fullmatch(r"train\.metrics\.(\d+)\.(?!sets$)(.+)", key):
+                entries[found[1]][found[2]] = value[0] if found[2] == "inputs" else value
+        return [own for own in entries.values() if metric.startswith(own.get("id") or own["name"])]
 
 
 def write_results(run: Run, results: Results) -> None:

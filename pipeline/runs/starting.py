@@ -29,7 +29,10 @@ from pipeline.runs.targets import default_run, require_same_steps
 
 log = logging.getLogger(__name__)
 
-_LIBRARIES = ("torch", "transformers", "tokenizers", "accelerate", "numpy", "safetensors")
+_LIBRARIES = (
+    *("torch", "transformers", "tokenizers", "accelerate", "safetensors"),
+    *("numpy", "scipy", "scikit-learn", "gensim", "bm25s"),
+)
 
 
 def admit(config: Config, run: Run, resume: bool, overwrite: bool) -> None:
@@ -84,7 +87,7 @@ def start(
         chain=chain_recipe(config, checksum),
     )
     work.note_trained_on(set().union(*(d.shown_groups() for d in sets if d.spec.split == "train")))
-    _copy_parts(config, work)
+    _copy_parts(config, work, run)
     _write_config(config, work)
     if "continues" in work.manifest and not work.checkpoints.exists():
         shutil.copyfile(run.metrics_file, work.metrics_file)
@@ -156,14 +159,16 @@ def _refuse_changes(run: Run, found: list[str]) -> None:
         )
 
 
-def _copy_parts(config: Config, work: Run) -> None:
+def _copy_parts(config: Config, work: Run, run: Run) -> None:
     """Give the run its own copy of the config's imports and children."""
     for path in config.imports:
         with atomic(work.folder / "imports" / path.name) as partial:
             shutil.copyfile(path, partial)
     for step in config.steps:
         if step.child and not step.keys.ref and not work.step_folder(step.id).exists():
-            copy_folder(default_run(step.child).folder, work.step_folder(step.id))
+            is_continued = "continues" in work.manifest  # its weights suit only the child it had
+            source = run.step_folder(step.id) if is_continued else default_run(step.child).folder
+            copy_folder(source, work.step_folder(step.id))
 
 
 def _write_config(config: Config, work: Run) -> None:

@@ -1,6 +1,7 @@
-"""Trials on this machine: one on each GPU, or one at a time on the CPU."""
+"""Trials on this machine: one on each GPU, or on each share of the CPU's cores."""
 
 import logging
+import math
 import multiprocessing
 import os
 import signal
@@ -13,6 +14,7 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from pipeline.errors import UserError
 from pipeline.studies import worker
 
 if TYPE_CHECKING:  # a trial's process imports this file before its environment is set
@@ -21,6 +23,7 @@ if TYPE_CHECKING:  # a trial's process imports this file before its environment 
 log = logging.getLogger(__name__)
 
 STATUS_SECONDS = 30
+_THREAD_SETTINGS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 Environment = Mapping[str, str]
 
@@ -31,13 +34,27 @@ class _Running(NamedTuple):
     environment: Environment
 
 
-def local_slots() -> list[Environment]:
-    """For each trial that can run at once, the environment that gives it its device."""
+def local_slots(cpus: float | None = None, gpus: float | None = None) -> list[Environment]:
+    """For each trial that can run at once, the environment that gives it its share.
+
+    `cpus` and `gpus` are what one trial takes: by default a GPU, or without any, all cores.
+    """
     import torch
 
     count, visible = torch.cuda.device_count(), os.environ.get("CUDA_VISIBLE_DEVICES")
-    devices = visible.split(",")[:count] if visible else map(str, range(count))
-    return [{"CUDA_VISIBLE_DEVICES": device} for device in devices] or [{}]
+    cores = torch.get_num_threads()
+    if (gpus and not count) or (cpus and cpus > cores):
+        raise UserError(
+            f"There are {cores} CPUs and {count} GPUs to use here. Lower --cpus or --gpus."
+        )
+    most = int(cores / max(cpus, 1)) if cpus else None
+    if count and gpus != 0:
+        devices = visible.split(",")[:count] if visible else [*map(str, range(count))]
+        devices = (devices * int(min(1 / (gpus or 1), cores)))[:most]
+    else:
+        devices = [""] * (most or 1)
+    threads = {name: str(math.ceil(cpus)) for name in _THREAD_SETTINGS} if cpus else {}
+    return [{"CUDA_VISIBLE_DEVICES": device, **threads} for device in devices]
 
 
 class LocalRunner:

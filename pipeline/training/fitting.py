@@ -64,6 +64,8 @@ class Fitter:
             self._fit_and_share(step)
         else:
             self._chain.component(step.id)
+            stale = [key for key in self._provenance if key.partition(".")[0] == step.id]
+            self._provenance = {k: v for k, v in self._provenance.items() if k not in stale}
             self._save(step)
 
     def _keep_saved(self, step: Step) -> bool:

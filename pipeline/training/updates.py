@@ -22,7 +22,7 @@ def seed_everything(*keys: object) -> None:
 
 
 class Updater:
-    """Gives every instance of a batch the same weight. It never waits for a GPU."""
+    """Gives every item of a batch's loss the same weight. It never waits for a GPU."""
 
     def __init__(self, model: Model, settings: TrainSettings, hardware: Hardware) -> None:
         self._model = model.train()

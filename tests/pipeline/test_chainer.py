@@ -190,6 +190,15 @@ def test_a_childs_overlap_with_the_parents_tests_is_told(project, cli):
     toy.parent()
     Path("part.tsv").write_text("".join(Path("train.tsv").read_text().splitlines(True)[:30]))
     assert (
-        "was trained on the context or document of"
+        "was trained on the text or document of"
         in cli("train", "parent.json", "--test", "part.tsv").err
     )
+
+
+def test_an_output_never_takes_the_name_of_another(project, cli):
+    Path("two.yaml").write_text(
+        toy.CONFIG.replace("  out: [predicted]\ntrain", "  out: [words, predicted]\ntrain")
+    )
+    parent = PARENT.replace("toy.yaml", "two.yaml").replace("[verdict]}", "[predicted, verdict]}")
+    Path("parent.yaml").write_text(parent)
+    cli("check", "parent.yaml").fails_with("or pick from words, predicted")

@@ -9,6 +9,8 @@ from pipeline.auditing import leaks
 from pipeline.config.loading import load_config
 from pipeline.config.overrides import Overrides
 from pipeline.datasets import load_sets
+from tests.support import language
+from tests.support.language import write
 
 
 def sets(project, overrides=None):
@@ -93,3 +95,22 @@ def test_folds_part_the_groups_and_nothing_of_a_fold_is_trained_or_validated_on(
 def test_impossible_folds(project, folds, fold, message):
     with pytest.raises(UserError, match=message):
         sets(project, {"data.folds": folds, "data.fold": fold})
+
+
+def test_a_raw_corpus_loses_the_test_sentences_and_nothing_else():
+    tested = language.text(5, seed=1).splitlines()
+    files = {
+        "data.train.corpus.source": write("raw.txt", "\n".join([*"abcdefg", *tested])),
+        "data.train.treebank.source": write("train.conllu", language.conllu(20)),
+        "data.test.treebank.source": write("test.conllu", language.conllu(5, seed=1)),
+    }
+    found = sets(
+        "pos_lstm", {key: str(path) for key, path in files.items()} | {"data.holdout": 0.3}
+    )
+    assert list(found) == ["train.corpus", "train.treebank", "valid.treebank", "test.treebank"]
+    assert found["train.corpus"].columns()["text"] == [*"abcdefg"]
+
+
+def test_a_weight_without_effect_is_refused(project):
+    with pytest.raises(UserError, match="sampling sets its share"):
+        sets(project, {"data.train.main.weight": 2, "train.sampling": "uniform"})

@@ -94,7 +94,10 @@ def test_two_runs_are_compared_on_the_same_examples_only(cli):
     assert float(row[-1]) < 0.01
     assert "0.00 to 0.00  1\n" in cli("report", "slow", "--against", "slow").out
     train_model("toy.yaml", {"data.test.main.limit": 100}, run_dir="fewer")
-    cli("report", "slow", "--against", "fewer").fails_with("the very same examples")
+    cli("report", "slow", "--against", "fewer").fails_with("on the same examples")
+    other = [{"name": "toy_errors", "id": "toy_accuracy", "inputs": ["label", "predicted"]}]
+    train_model("toy.yaml", {"train.metrics": other}, run_dir="other")
+    cli("report", "slow", "--against", "other").fails_with("one metric, set alike")
 
 
 def test_a_run_shows_its_errors_and_no_right_answer(cli):

@@ -223,3 +223,31 @@ def test_a_child_that_trained_longer_is_another_child(project, cli):
     Path("toy.yaml").write_text(toy.CONFIG.replace("epochs: 3", "epochs: 4"))
     assert cli("train", "toy.yaml", "--resume").code == 0
     cli("train", "parent.json", "--resume").fails_with("chainer.inner -> train.epochs")
+
+
+def test_a_continued_run_keeps_its_own_copy_of_a_child(project, cli):
+    shutil.copy(project, "child.yaml")
+    child = "  pipe:\n    - {id: child, config_path: child.yaml, in: [text], out: [theirs]}\n"
+    project.write_text(toy.CONFIG.replace("  pipe:\n", child))
+    train_model(project)
+    before = Run(Path("runs/toy/model/child")).manifest["finished"]
+    shutil.rmtree("runs/child")
+    train_model(project, {"train.epochs": 4}, resume=True)
+    assert Run(Path("runs/toy/model/child")).manifest["finished"] == before
+    assert not Path("runs/child").exists()
+
+
+def test_a_parameter_that_a_later_release_added_is_no_change(project, cli):
+    scores, run = train_model(project).scores, Run(Path("runs/toy"))
+    added = ("train.clip_norm", "chainer.model.word_dropout", "data.train.main.weight")
+    recipe = run.manifest["recipe"]
+    assert [recipe.pop(key) for key in added] == [1, 0, 1]
+    run.update_manifest(recipe=recipe)
+    assert evaluate_model(project) == scores
+    cli("evaluate", project, "--set", "train.clip_norm=2").fails_with("train.clip_norm")
+
+
+def test_evaluate_tells_of_examples_that_were_trained_on(project, cli):
+    train_model(project)
+    assert "too high" not in cli("evaluate").err
+    assert "81 examples of test.train. Its scores" in cli("evaluate", "--test", "train.tsv").err

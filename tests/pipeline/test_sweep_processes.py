@@ -59,3 +59,22 @@ def test_each_gpu_gets_one_trial_at_a_time(cli, monkeypatch):
     assert result.err.rindex("started") < result.err.index("finished")
     for seed, device in enumerate("35"):
         assert f"device {device}\n" in Path(f"runs/study/logs/seed={seed}.log").read_text()
+
+
+@pytest.mark.parametrize(
+    ("count", "cpus", "gpus", "devices"),
+    [
+        (0, None, None, [""]),
+        (0, 3, None, ["", ""]),
+        (2, None, 0.5, ["0", "1", "0", "1"]),
+        (2, 3, 0.25, ["0", "1"]),
+        (2, 2, 0, [""] * 4),
+    ],
+)
+def test_as_many_trials_run_at_once_as_fit(count, cpus, gpus, devices, monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: count)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 8)
+    slots = local.local_slots(cpus, gpus)
+    assert [slot["CUDA_VISIBLE_DEVICES"] for slot in slots] == devices
+    assert {slot.get("OMP_NUM_THREADS") for slot in slots} == {cpus and str(cpus)}

@@ -94,7 +94,7 @@ def test_paths_start_at_the_sweep_file_and_the_command_line_wins():
         ({"variants": {"a": {"SIZE": 2}}, "grid": {"b": {"c": {"SIZE": 3}}}}, [], "both set SIZE"),
         ({"variants": {"a": {"data.test.main": None}}}, ["--test", "main=x"], "command line"),
         ({"report": {"metrics": "toy_acuracy"}}, [], "Did you mean 'toy_accuracy'?"),
-        ({}, ["--gpus", "1"], "--ray"),
+        ({}, ["--cpus", "9999"], "Lower --cpus"),
     ],
 )
 def test_mistakes_are_found_before_any_trial_starts(cli, keys, options, message):

@@ -1,6 +1,7 @@
 """A made-up language, in which a word's ending tells its tag and its company tells its topic."""
 
 import bz2
+import json
 import random
 from pathlib import Path
 from xml.sax.saxutils import escape
@@ -45,6 +46,39 @@ def conllu(count, seed=0):
 
 def iob(count, seed=0):
     return "\n".join("".join(f"{w}\t{tag}\n" for w, _, tag in s) for s in sentences(count, seed))
+
+
+def relations(count, seed=0):
+    """Model-written: the verb tells the relation, and which way it runs."""
+    rng, lines = random.Random(seed), []
+    for _ in range(count):
+        person, firm = (
+            rng.choice(["Anna", "Ivan Petrov", "Bair"]).split(),
+            rng.choice(["Fuglen", "Acme"]),
+        )
+        verb = rng.choice(["joined", "founded", "saw"])
+        lead = ["Then"] * rng.randrange(2)
+        start, end = len(lead), len(lead) + len(person)
+        entities = [
+            {"type": "PER", "start": start, "end": end},
+            {"type": "ORG", "start": end + 1, "end": end + 2},
+        ]
+        by_verb = {
+            "joined": [{"type": "works_for", "head": 0, "tail": 1}],
+            "founded": [{"type": "founded_by", "head": 1, "tail": 0}],
+        }
+        tokens = [*lead, *person, verb, firm, "."]
+        row = {"tokens": tokens, "entities": entities, "relations": by_verb.get(verb, [])}
+        lines.append(json.dumps(row))
+    return "\n".join(lines)
+
+
+def topic(line):
+    return next(name for name, stems in TOPICS.items() if any(stem in line for stem in stems))
+
+
+def table(count, seed=0):
+    return "text,label\n" + "".join(f"{s},{topic(s)}\n" for s in text(count, seed).splitlines())
 
 
 def categories():

@@ -36,10 +36,10 @@ def tokenizer(family):
     return transformers.BertTokenizer(vocabulary, do_lower_case=False)
 
 
-def encoder(family, folder):
+def encoder(family, folder, width=32):
     words = tokenizer(family)
-    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
-    sizes |= {"hidden_dim": 64} if family == "distilbert" else {"intermediate_size": 64}
+    sizes = {"hidden_size": width, "num_hidden_layers": 2, "num_attention_heads": 2}
+    sizes |= {"hidden_dim" if family == "distilbert" else "intermediate_size": 2 * width}
     if "roberta" in family:
         sizes |= {"type_vocab_size": 1, "max_position_embeddings": 514}
     config = transformers.AutoConfig.for_model(
@@ -51,6 +51,18 @@ def encoder(family, folder):
     )
     torch.manual_seed(0)
     transformers.AutoModel.from_config(config).save_pretrained(folder)
+    words.save_pretrained(folder)
+    return str(folder)
+
+
+def gpt(folder, width=32):
+    words = tokenizer("roberta")
+    sizes = {"n_embd": width, "n_layer": 2, "n_head": 2, "n_positions": 64}
+    config = transformers.GPT2Config(
+        vocab_size=len(words), bos_token_id=0, eos_token_id=2, initializer_range=0.2, **sizes
+    )
+    torch.manual_seed(0)
+    transformers.GPT2LMHeadModel(config).save_pretrained(folder)
     words.save_pretrained(folder)
     return str(folder)
 

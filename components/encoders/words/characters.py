@@ -84,9 +84,7 @@ class CharBiLstm(_Characters):
         """[words, size]."""
         letters = self.letters(words)
         forward, backward = self.lstm(letters).chunk(2, 1)
-        ends = np.cumsum(letters.packing.lengths)
-        last, first = map(letters.packing.tensor, (ends - 1, ends - letters.packing.lengths))
-        return torch.cat([forward[last], backward[first]], 1)
+        return torch.cat([letters.packing.last(forward), letters.packing.first(backward)], 1)
 
 
 def _spelt(word: str) -> list[str]:

@@ -19,13 +19,8 @@ from tests.support.language import write
 TEXTS = ["кошка бегает", "", "пила " * 2000, "лопата ломает кувалда"]
 
 
-def topic(text):
-    return next(name for name, stems in language.TOPICS.items() if any(s in text for s in stems))
-
-
 def table(name, count, seed):
-    lines = language.text(count, seed).splitlines()
-    return str(write(name, "text,label\n" + "".join(f"{line},{topic(line)}\n" for line in lines)))
+    return str(write(name, language.table(count, seed)))
 
 
 @pytest.fixture
@@ -85,7 +80,7 @@ def test_a_linear_model_can_tell_whether_two_texts_match():
     def pairs(name, seed):
         lines = language.text(300, seed).splitlines()
         rows = (
-            f"{a},{b},{topic(a) == topic(b)}\n"
+            f"{a},{b},{language.topic(a) == language.topic(b)}\n"
             for a, b in zip(lines[::2], lines[1::2], strict=True)
         )
         return str(write(name, "text,second_text,label\n" + "".join(rows)))

@@ -37,13 +37,7 @@ def treebank():
 
 @pytest.fixture(scope="module")
 def gpt(tmp_path_factory):
-    folder, words = tmp_path_factory.mktemp("gpt"), tiny.tokenizer("roberta")
-    sizes = {"n_embd": 32, "n_layer": 2, "n_head": 2, "n_positions": 64, "initializer_range": 0.2}
-    torch.manual_seed(0)
-    config = transformers.GPT2Config(vocab_size=len(words), bos_token_id=0, eos_token_id=2, **sizes)
-    transformers.GPT2LMHeadModel(config).save_pretrained(folder)
-    words.save_pretrained(folder)
-    return str(folder)
+    return tiny.gpt(tmp_path_factory.mktemp("gpt"))
 
 
 def untrained(unit, direction):

@@ -72,7 +72,7 @@ def test_from_a_text_file_to_completions(cli):
     assert (words[3][0], words[4]) == ("the", [])
     assert probabilities[0][:2] == probabilities[1]
 
-    assert cli(*command, "--set", "chainer.vocabulary.size=3", "--run-dir", "small").code == 0
+    assert cli(*command, "--set", "chainer.vocabulary.limit=3", "--run-dir", "small").code == 0
     cli("report", "small", "--against", "runs/lm_ngram").fails_with("same examples")
 
 

@@ -40,7 +40,7 @@ def test_each_kind_of_fault_is_counted_with_its_ids(cli, encoders):
         "no window holds a whole answer: 1 (7)",
         "empty question or context: 1 (8)",
         "unanswerable: 1 (8)",
-        "7 of the 9 examples of test.mine share their context or document with train.train",
+        "7 of the 9 examples of test.mine share their text or document with train.train",
     ):
         assert line in printed
     assert "share their id" not in printed
@@ -57,9 +57,7 @@ def test_the_faults_of_real_data_are_found(cli, encoders, shared):
     printed = audit(cli, encoders, "--train", squad, *tests, "--set", "data.holdout=0")
     assert "answer offset repaired: 1,108" in printed
     assert "1,190 of the 1,190 examples of test.xquad.ru share their id but not" in printed
-    assert (
-        "examples of test.xquad.en share their context or document with train.dev-v1.1" in printed
-    )
+    assert "examples of test.xquad.en share their text or document with train.dev-v1.1" in printed
 
 
 def test_an_error_shows_both_spans_in_the_context():

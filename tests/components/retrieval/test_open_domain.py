@@ -124,16 +124,26 @@ def test_sentence_vectors_equal_the_stock_mean(encoders):
     np.testing.assert_allclose(SentenceEncoder(encoders["bert"]).matrix(texts), expected, atol=1e-5)
 
 
+def test_a_sentence_encoder_pools_as_its_files_say_also_once_saved(encoders):
+    folder = shutil.copytree(encoders["bert"], "cls")
+    write("cls/1_Pooling/config.json", '{"pooling_mode_cls_token": true, "pooling_mode_x": false}')
+    SentenceEncoder(folder).save(Path("saved"))
+    first, mean = (SentenceEncoder(folder, how).matrix(["key"]) for how in ("first", "mean"))
+    assert (SentenceEncoder("saved").matrix(["key"]) == first).all() and (first != mean).any()
+
+
 def test_no_held_out_or_barred_paragraph_is_trained_on_even_as_a_negative():
     rows = [(own, own[-14:], "zzz") for own in language.text(40).splitlines()]
     data = {"source": tiny.write_questions("all.jsonl", rows)}
     data |= {"class_name": "qa_pairs_reader", "without": tiny.write_questions("b.jsonl", rows[:5])}
     changes = Overrides({"data": {"train": {"own": data}, "holdout": 0.2}})
     train, valid = (own.columns() for own in load_sets(load_config("ranker_mbert", changes)))
-    pairs = zip(valid["second_text"], valid["label"], strict=True)
-    unseen = {text for text, label in pairs if label == "relevant"} | {row[0] for row in rows[:5]}
+    pairs = zip(valid["text"], valid["label"], strict=True)
+    unseen = {text for (_, text), label in pairs if label == "relevant"} | {
+        row[0] for row in rows[:5]
+    }
     assert len(unseen) > 8
-    assert not unseen & set(train["second_text"])
+    assert not unseen & {text for _, text in train["text"]}
 
 
 def test_questions_can_come_from_a_parallel_file():

@@ -103,7 +103,7 @@ def test_rankers_chain_and_fuse():
 )
 def test_passages_are_bounded_know_their_place_and_lose_nothing(parts, least):
     text = "".join(parts)
-    [passages] = passage_splitter(["name"], [text], least=least, most=100)
+    [passages] = passage_splitter(["name"], [text], min_length=least, max_length=100)
     for passage in passages:
         assert 0 < len(passage.text) <= 100
         assert text.startswith(passage.text, passage.start)
@@ -134,6 +134,8 @@ def test_every_kind_of_document(caplog):
         ("Нуур", "Ехэ нуур."),
     ]
     assert "not indexed: .json (1), .pdf (1)" in caplog.text
+    with pytest.raises(UserError, match="line 2: this has no `text` string"):
+        list(DocumentReader().read(write("a.jsonl", '{"text": null}\n{"text": ["Brass."]}')))
 
 
 def test_negatives_are_hard_and_never_hold_the_answer():
@@ -141,12 +143,12 @@ def test_negatives_are_hard_and_never_hold_the_answer():
     rows = [(contexts[0], "What is the key?", "brass"), *((c, "Why?", None) for c in contexts[1:2])]
     rows += [(context, "Who?", context[:3]) for context in contexts[1:]]
     records = list(QaPairsReader().read(Path(tiny.write_questions("qa.jsonl", rows))))
-    assert [tuple(r.values.values())[1:] for r in records[:3]] == [
+    assert [(r.values["text"][1], r.values["label"]) for r in records[:3]] == [
         (contexts[0], "relevant"),
         (contexts[2], "irrelevant"),
         (contexts[3], "irrelevant"),
     ]
-    assert not any(record.values["text"] == "Why?" for record in records)
+    assert not any(record.values["text"][0] == "Why?" for record in records)
 
 
 def test_the_ranking_metrics():

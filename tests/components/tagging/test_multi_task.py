@@ -1,5 +1,3 @@
-import json
-import random
 from itertools import product
 from pathlib import Path
 
@@ -68,34 +66,9 @@ def test_tags_and_trees_from_one_pass(cli):
         model([["a"] * 1001])
 
 
-def relation_sentences(count, seed):
-    """Model-written: the verb tells the relation, and which way it runs."""
-    rng = random.Random(seed)
-    for _ in range(count):
-        person, firm = (
-            rng.choice(["Anna", "Ivan Petrov", "Bair"]).split(),
-            rng.choice(["Fuglen", "Acme"]),
-        )
-        verb = rng.choice(["joined", "founded", "saw"])
-        lead = ["Then"] * rng.randrange(2)
-        start, end = len(lead), len(lead) + len(person)
-        entities = [
-            {"type": "PER", "start": start, "end": end},
-            {"type": "ORG", "start": end + 1, "end": end + 2},
-        ]
-        relations = {
-            "joined": [{"type": "works_for", "head": 0, "tail": 1}],
-            "founded": [{"type": "founded_by", "head": 1, "tail": 0}],
-        }
-        tokens = [*lead, *person, verb, firm, "."]
-        yield json.dumps(
-            {"tokens": tokens, "entities": entities, "relations": relations.get(verb, [])}
-        )
-
-
 def test_entities_and_relations(cli):
-    write("train.jsonl", "\n".join(relation_sentences(100, 0)))
-    write("test.jsonl", "\n".join(relation_sentences(20, 1)))
+    write("train.jsonl", language.relations(100))
+    write("test.jsonl", language.relations(20, 1))
     options = ["--train", "train.jsonl", "--test", "test.jsonl", "--set", "train.epochs=12"]
     scores = cli("train", "multi_ner_relations", *options, "--json").json()["test"]
     assert scores["relation_f1"] == scores["entity_f1"] == 100

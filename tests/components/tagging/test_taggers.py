@@ -172,7 +172,7 @@ def test_buryat_from_a_dump_in_wikimedias_format(treebank, cli):
     settings = {"data.train.corpus.source": "wikipedia:bxrwiki", "chainer.vectors.size": 20}
     result = cli("train", "pos_lstm", *toy.set_options(treebank | settings), "--json")
     assert result.json()["treebank"]["accuracy"] > 95
-    assert "train.corpus: 300 examples" in result.err
+    assert "train.corpus: 29" in result.err  # of 300 lines, less the repeated and the tested
 
 
 def test_the_pages_examples(treebank):

@@ -29,6 +29,7 @@ def texts(path):
 
 def test_a_dump_gives_the_prose_of_its_articles():
     pages = [("Байгал", 0, ARTICLE), ("Байкал", 0, "#REDIRECT [[Байгал]]"), ("Яриа", 1, "Сайн")]
+    pages.append(("Сэлэнгэ", 0, "Уһан сэбэр гэнэ."))  # as stubs repeat each other
     records = list(TextReader().read(write("bxrwiki.xml.bz2", language.dump(pages))))
     assert [r.values["text"] for r in records] == [
         "Байгал — Сибириин ехэ нуур.",
