@@ -12,7 +12,7 @@ from collections.abc import Generator, Mapping, Sequence
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pipeline.errors import UserError
 from pipeline.studies import worker
@@ -87,14 +87,25 @@ class LocalRunner:
                 started.process.join()
 
     def _start(self, job: "Job", environment: Environment) -> _Running:
+        from accelerate.utils import patch_environment
+
         mode = "--overwrite" if job.state == "changed" else "--resume"
         arguments = [str(job.write_config(self._folder)), "--run-dir", str(job.run.folder), mode]
-        process = multiprocessing.get_context("spawn").Process(
-            target=_train, args=(arguments, job.log(self._folder), environment)
-        )
-        process.start()
+        with patch_environment(**environment):  # libraries read it as they are imported
+            process: BaseProcess = _starter(environment).Process(
+                target=_train, args=(arguments, job.log(self._folder), dict(os.environ))
+            )
+            process.start()
         log.info("%s: started. Its log is %s", job.name, job.log(self._folder))
         return _Running(job, process, environment)
+
+
+def _starter(environment: Environment) -> Any:
+    """A small trial takes less time than importing torch, so where it is safe that is done once."""
+    if sys.platform != "linux" or environment["CUDA_VISIBLE_DEVICES"]:
+        return multiprocessing.get_context("spawn")
+    multiprocessing.set_forkserver_preload(["torch", "torch._dynamo"])
+    return multiprocessing.get_context("forkserver")
 
 
 def _train(arguments: list[str], log: Path, environment: Environment) -> None:
