@@ -1,7 +1,7 @@
 # pos_table at window 5 and three folds, for the two languages that have text in the data folder, DATA.
 config: ../configs/pos_lstm.yaml
 set:
-  variables: {METHOD: svd, DATA: data}
+  variables: {DATA: data}
   data.test: null
 grid:
   method:

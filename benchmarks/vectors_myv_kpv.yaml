@@ -1,7 +1,7 @@
 # vectors_table for the two languages that have text in the data folder, DATA.
 config: ../configs/vectors.yaml
 set:
-  variables: {METHOD: svd, DATA: data}
+  variables: {DATA: data}
   data.test.words.fraction: 1
 grid:
   method:

@@ -1,5 +1,5 @@
 # Joint training: entities, and the relations between them. No data comes with it: pass --train FILE.
-extends: pos_best.yaml
+extends: pos_small.yaml
 data:
   train:
     treebank: null

@@ -1,5 +1,5 @@
 # Alternating training: three corpora, each with the labels of one task.
-extends: pos_best.yaml
+extends: pos_small.yaml
 data:
   train:
     treebank: {source: "ud:English-EWT/train"}

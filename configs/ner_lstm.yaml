@@ -1,5 +1,5 @@
-# Named entities with pos_best's network. It needs nothing but tagged sentences.
-extends: pos_best.yaml
+# Named entities with pos_small's network. It needs nothing but tagged sentences.
+extends: pos_small.yaml
 data:
   train:
     treebank: null

@@ -1,5 +1,5 @@
-# A biaffine dependency parser on pos_best's features.
-extends: pos_best.yaml
+# A biaffine dependency parser on pos_small's features.
+extends: pos_small.yaml
 chainer:
   in_y: [arcs]
   pipe:

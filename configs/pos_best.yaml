@@ -1,38 +1,29 @@
-# The tagger we recommend. It needs nothing but a treebank.
-data:
-  train:
-    treebank: {class_name: conllu_reader, source: "ud:Erzya-JR/train"}
-  holdout: 0
-  test:
-    treebank: {class_name: conllu_reader, source: "ud:Erzya-JR/test"}
+# The tagger we recommend. Of your language it needs nothing but a treebank.
+extends: pos_small.yaml
+variables:
+  ENCODER: FacebookAI/xlm-roberta-base
 chainer:
-  in: [words]
-  in_y: [upos]
   pipe:
-    - {id: tokenizer, class_name: word_tokenizer, in: [words], out: [tokens]}
-    - {id: normaliser, class_name: normaliser, lowercase: false, in: [tokens], out: [forms]}
     - id: tagger
-      class_name: tagger
       featurizer:
-        class_name: lstm
-        dropout: 0.4
         over:
-          class_name: concatenation
-          dropout: 0.2
           parts:
-            affixes: {class_name: word_features, dropout: 0.5}
-            letters: {class_name: char_bilstm}
-      head: {class_name: crf_head}
-      in: [forms]
-      in_y: [upos]
-      out: [predicted_upos]
-  out: [tokens, predicted_upos]
+            affixes: {size: 64, prefixes: 7, inner: 3}
+            subwords:
+              class_name: projection
+              over:
+                class_name: transformer_words
+                encoder: {class_name: transformer, name: "{ENCODER}", up_to_layer: 6}
+                pooling: mean
+                frozen: true
+      head: {class_name: tag_head}
+      adversarial: 0.15
+      second_opinion:     # a linear model, whose mistakes are other ones
+        class_name: tagger
+        featurizer:
+          class_name: neighbours
+          over: {class_name: word_features, size: 32, prefixes: 7, inner: 3}
+        head: {class_name: tag_head}
 train:
-  epochs: 25
-  batch_size: 16
-  learning_rate: 1e-2
-  weight_decay: 0.3
-  metrics:
-    - {name: accuracy, inputs: [upos, predicted_upos]}
-    - {name: weighted_f1, inputs: [upos, predicted_upos]}
-    - {name: macro_f1, inputs: [upos, predicted_upos]}
+  epochs: 20
+  batch_size: 32

@@ -1,5 +1,5 @@
 # The baseline: each word gets the tag that it had most often.
-extends: pos_best.yaml
+extends: pos_small.yaml
 chainer:
   pipe:
     - {id: tagger, class_name: null}

@@ -1,5 +1,5 @@
-# pos_best with the word vectors of another run beside its own features.
-extends: pos_best.yaml
+# pos_small with the word vectors of another run beside its own features.
+extends: pos_small.yaml
 variables:
   SOURCE: lm_flair.yaml     # or the run of lm_elmo, pretrain_char_cnn, a tagger or a parser
 chainer:

@@ -1,5 +1,5 @@
 # A fine-tuned multilingual transformer, for a language that it knows.
-extends: pos_best.yaml
+extends: pos_small.yaml
 variables:
   ENCODER: google-bert/bert-base-multilingual-cased
 chainer:

@@ -11,6 +11,8 @@ COMPONENTS = {
     "frozen_vectors": "words.frozen:FrozenVectors",
     "transformer_words": "words.subwords:TransformerWords",
     "concatenation": "words.combining:Concatenation",
+    "neighbours": "words.combining:Neighbours",
+    "projection": "words.combining:Projection",
     "transferred": "words.transferred:Transferred",
     "multi_task": "multi_task:MultiTask",
     "lstm": "words.combining:Lstm",

@@ -56,11 +56,12 @@ class SharedFeaturizer(Model):
     def by_head(self, words: Sequence[Sentence]) -> list[list[Any]]:
         """Each head's predictions. A sentence without words gets an empty list."""
         filled = [sentence for sentence in words if sentence]
-        found = iter(self.in_batches(filled, self.featurizer.cost, self._by_sentence))
+        found = iter(self.in_batches(filled, self.featurizer.cost, self.by_sentence))
         rows = [next(found) if sentence else [[] for _ in self._heads] for sentence in words]
         return [[row[number] for row in rows] for number in range(len(self._heads))]
 
-    def _by_sentence(self, batch: Sequence[Sentence]) -> list[Sequence[Any]]:
+    def by_sentence(self, batch: Sequence[Sentence]) -> list[Sequence[Any]]:
+        """For each sentence of a batch, each head's prediction."""
         vectors = self.featurizer(batch)
         require_finite(vectors.values)
         return list(zip(*(head.predict(vectors) for head in self._heads), strict=True))

@@ -32,6 +32,7 @@ class Transformer(Featurizer):
         name: A Hub name, a Hugging Face folder or an earlier run.
         dropout: Replaces all of the encoder's own dropout rates.
         layers: Keep only this many of its blocks, evenly spaced from the first to the last.
+        up_to_layer: Drop the blocks after this one. A frozen encoder's middle tells most of a word.
         packed: False takes transformers' stock padded path, which gives the same result slower.
     """
 
@@ -44,13 +45,18 @@ class Transformer(Featurizer):
         dropout: Rate | None = None,
         packed: bool = True,
         layers: PositiveInt | None = None,
+        up_to_layer: PositiveInt | None = None,
     ) -> None:
         super().__init__()
         self._source = locate(name)
         self.tokenizer = Tokenizer(self._source)
         self.network, self.untrained = self._load(dropout)
+        if up_to_layer and up_to_layer < len(self._blocks):
+            self._keep_blocks(range(up_to_layer))
+        if layers and layers > (count := len(self._blocks)):
+            raise UserError(f"{self._source.name} has {count} blocks. Lower `layers`.")
         if layers:
-            self._keep_blocks(layers)
+            self._keep_blocks([round(at) for at in np.linspace(0, len(self._blocks) - 1, layers)])
         config = self.network.config
         self.size = config.hidden_size
         self.packed = packed and config.model_type in PACKED_FAMILIES and not _is_causal(config)
@@ -133,17 +139,14 @@ class Transformer(Featurizer):
         lists = (m for m in self._body.modules() if isinstance(m, nn.ModuleList))
         return next((found for found in lists if len(found) == count), nn.ModuleList())
 
-    def _keep_blocks(self, count: int) -> None:
+    def _keep_blocks(self, places: Sequence[int]) -> None:
         blocks = self._blocks
-        if count > len(blocks):
-            raise UserError(f"{self._source.name} has {len(blocks)} blocks. Lower `layers`.")
-        places = [round(place) for place in np.linspace(0, len(blocks) - 1, count)]
         kept, config = [blocks[place] for place in places], self.network.config
         if getattr(config, "layer_types", None):
             config.layer_types = [config.layer_types[place] for place in places]
         del blocks[:]
         blocks.extend(kept)
-        config.num_hidden_layers = count
+        config.num_hidden_layers = len(places)
 
     def _run_packed(self, inputs: dict[str, Tensor], packing: Packing) -> Tensor:
         inputs["position_ids"] = packing.positions + self._first_position

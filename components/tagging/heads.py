@@ -38,15 +38,20 @@ class TagHead(Head, Inventoried):
     def loss(self, vectors: Vectors, targets: Sequence[Tags]) -> Loss:
         """The cross-entropy, summed over the words that have a tag."""
         gold = np.array([self.numbers.get(tag or "", _UNKNOWN) for tags in targets for tag in tags])
-        total = self._total(self._scores(vectors), vectors.packing.tensor(gold))
+        total = self._total(self.scores(vectors), vectors.packing.tensor(gold))
         return Loss(total, int((gold != _UNKNOWN).sum()))
 
     def predict(self, vectors: Vectors) -> list[list[str]]:
         """The likeliest tags."""
-        tags = iter([self.inventory[n] for n in self._best(self._scores(vectors)).tolist()])
-        return [[next(tags) for _ in range(length)] for length in vectors.packing.lengths]
+        return self.decode(self.scores(vectors))
 
-    def _scores(self, vectors: Vectors) -> Vectors:
+    def decode(self, scores: Vectors) -> list[list[str]]:
+        """The tags that have the best scores."""
+        tags = iter([self.inventory[n] for n in self._best(scores).tolist()])
+        return [[next(tags) for _ in range(length)] for length in scores.packing.lengths]
+
+    def scores(self, vectors: Vectors) -> Vectors:
+        """Each word's score for each tag."""
         with torch.autocast(vectors.values.device.type, enabled=False):  # bf16 would tie tags
             return Vectors(self.projection(vectors.values.float()), vectors.packing)
 

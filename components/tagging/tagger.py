@@ -3,12 +3,18 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Annotated, Any, cast
+
+import torch
+from pydantic import Field
+from torch.nn.functional import normalize
 
 from components.encoders.multi_task import Labelled, SharedFeaturizer
 from components.encoders.words import Sentence, WordFeaturizer
+from components.encoders.words.combining import Lstm
 from components.tagging.heads import TagHead
-from pipeline.contracts.neural import Head
+from pipeline.contracts.neural import Head, Loss, require_finite
+from pipeline.contracts.packing import Vectors
 from pipeline.errors import UserError
 
 
@@ -18,10 +24,38 @@ class Tagger(SharedFeaturizer):
     Args:
         featurizer: Gives a vector for each word: an `lstm`, a `transformer_words` or the like.
         head: A `tag_head`, a `crf_head`, or for parsing a `biaffine_head`.
+        adversarial: Also train on each sentence with the `lstm`'s inputs pushed the way that most
+            raises the loss, by this share of their length (Yasunaga et al., 2018).
+        second_opinion: Another `tagger`. It learns on its own, and its scores are added to these.
     """
 
-    def __init__(self, featurizer: WordFeaturizer, head: Head) -> None:
+    def __init__(
+        self,
+        featurizer: WordFeaturizer,
+        head: Head,
+        adversarial: Annotated[float, Field(ge=0, le=1)] = 0.0,
+        second_opinion: "Tagger | None" = None,
+    ) -> None:
         super().__init__(featurizer, [head], [1.0])
+        self._adversarial, self.second_opinion = adversarial, second_opinion
+        if adversarial and not isinstance(featurizer, Lstm):
+            raise UserError("`adversarial` works on the inputs of an `lstm`. Set it to 0.")
+        heads = [head, *second_opinion.heads] if second_opinion else []
+        if not all(isinstance(own, TagHead) for own in heads):
+            raise UserError("only tags can have a `second_opinion`. Set it to null.")
+
+    def survey(self, words: list[Sentence], *targets: list[Any]) -> None:
+        """Collect the letters and the labels."""
+        super().survey(words, *targets)
+        if self.second_opinion:
+            self.second_opinion.survey(words, *targets)
+
+    def forward(self, batch: Sequence[Labelled]) -> Loss:
+        """Its loss, and that of the second opinion."""
+        total, items = self._pushed(batch) if self._adversarial else super().forward(batch)
+        return Loss(
+            total + self.second_opinion(batch).total if self.second_opinion else total, items
+        )
 
     def instances(self, words: Sentence, tags: Sequence[Any], rng: Random) -> Iterator[Labelled]:
         """The sentence, if any of its words has a tag."""
@@ -34,6 +68,14 @@ class Tagger(SharedFeaturizer):
         """The tags of each sentence."""
         return self.by_head(words)[0]
 
+    def by_sentence(self, batch: Sequence[Sentence]) -> list[Sequence[Any]]:
+        """By the scores of all opinions."""
+        if not self.second_opinion:
+            return super().by_sentence(batch)
+        scores = self._scores(batch)
+        require_finite(scores.values)
+        return [[tags] for tags in cast(TagHead, self.heads[0]).decode(scores)]
+
     def export(self, folder: Path) -> None:
         """For `AutoModelForTokenClassification`. A word's tag is that of its first subword."""
         # Imported here, since transformers takes seconds to load and most taggers do without it.
@@ -41,12 +83,12 @@ class Tagger(SharedFeaturizer):
         from components.encoders.words.subwords import TransformerWords
 
         words, [head] = self.featurizer, self.heads
-        if not (
+        if self.second_opinion or not (
             type(words) is TransformerWords and words.pooling == "first" and type(head) is TagHead
         ):
             raise UserError(
                 "Hugging Face's taggers are a `tag_head` straight on `transformer_words`, with "
-                "`pooling: first`. Use this one from its run folder."
+                "`pooling: first` and no second opinion. Use this one from its run folder."
             )
         self.eval()
         export_as(
@@ -56,3 +98,23 @@ class Tagger(SharedFeaturizer):
             folder,
         )
         words.encoder.tokenizer.export(folder, add_prefix_space=True)
+
+    def _scores(self, batch: Sequence[Sentence]) -> Vectors:
+        values, packing = cast(TagHead, self.heads[0]).scores(self.featurizer(batch))
+        if self.second_opinion:
+            values = values + self.second_opinion._scores(batch).values
+        return Vectors(values, packing)
+
+    def _pushed(self, batch: Sequence[Labelled]) -> Loss:
+        """The mean of the losses on the inputs as they are, and as they are pushed."""
+        lstm, [head] = cast(Lstm, self.featurizer), self._heads
+        values, packing = lstm.over([one.words for one in batch])
+        targets = [one.targets[0] for one in batch]
+        push = torch.zeros_like(values, requires_grad=True)
+        plain = head.loss(lstm.read(Vectors(values + push, packing)), targets)
+        [slope] = torch.autograd.grad(plain.total, push, retain_graph=True)
+        push = (
+            self._adversarial * values.detach().norm(dim=1, keepdim=True) * normalize(slope.float())
+        )
+        pushed = head.loss(lstm.read(Vectors(values + push, packing)), targets)
+        return Loss((plain.total + pushed.total) / 2, plain.items)

@@ -2,7 +2,7 @@
 # Pass --set LISTS=FOLDER, a folder with your category lists bxr.tsv, myv.tsv and kpv.tsv.
 config: ../vectors.yaml
 set:
-  variables: {METHOD: svd, LISTS: your-lists}
+  variables: {LISTS: your-lists}
   data.test.words.fraction: 1
 grid:
   method:

@@ -66,6 +66,9 @@ def _set_all(tree: Tree, settings: Mapping[str, Any], problems: Problems) -> Non
 
 def _set(tree: Tree, keys: list[Text], value: Any) -> None:
     variables = tree["variables"] if isinstance(tree.get("variables"), dict) else {}
+    if keys == ["variables"] and isinstance(value, dict):
+        tree[keys[0]] = variables | value
+        return
     if keys[:-1] == ["variables"] or (len(keys) == 1 and keys[0] not in _SECTIONS):
         if keys[-1] not in variables:
             dotted = [f"train.{key}" for key in tree.get("train") or {}]

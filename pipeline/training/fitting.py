@@ -114,7 +114,8 @@ class Fitter:
         sets = [self._examples(step, spec) for spec in wiring.learning_sets(self._config, step)]
         if hasattr(model, "survey"):
             with blaming(step):
-                model.survey(*_joined([examples.columns for examples in sets]))
+                with self._hardware.autocast():  # it may run a frozen network
+                    model.survey(*_joined([examples.columns for examples in sets]))
                 if saved:  # it may have made its layers anew
                     built.load(saved)
             model.to(self._hardware.device)

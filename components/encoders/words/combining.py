@@ -10,7 +10,12 @@ from torch import nn
 from components.encoders.dropout import Dropout, Rate
 from components.encoders.words import Sentence, Size, WordFeaturizer
 from components.encoders.words.recurrence import LstmLayer
+from components.encoders.words.standardising import Standardiser
 from pipeline.contracts.packing import Vectors
+
+_PROJECTED_SCALE = (
+    0.2  # or at the high rate that small networks learn at, it would outrun the others
+)
 
 
 class Concatenation(WordFeaturizer):
@@ -52,7 +57,31 @@ class Concatenation(WordFeaturizer):
         return Vectors(torch.cat(values, 1), parts[0].packing)
 
 
-class Lstm(WordFeaturizer):
+class _Over(WordFeaturizer):
+    """Makes new vectors out of those of one other featurizer. A subclass defines `read`."""
+
+    def __init__(self, over: WordFeaturizer, size: int) -> None:
+        super().__init__()
+        self.over, self.size = over, size
+
+    def survey(self, sequences: Iterable[Sentence]) -> None:
+        """Let the inner featurizer look."""
+        self.over.survey(sequences)
+
+    def cost(self, sentence: Sentence) -> int:
+        """That of the inner featurizer."""
+        return self.over.cost(sentence)
+
+    def forward(self, batch: Sequence[Sentence]) -> Vectors:
+        """The vector of each word."""
+        return self.read(self.over(batch))
+
+    def read(self, inputs: Vectors) -> Vectors:
+        """Its vectors for those of the inner featurizer."""
+        raise NotImplementedError
+
+
+class Lstm(_Over):
     """An LSTM over the vectors of another featurizer.
 
     Args:
@@ -71,24 +100,56 @@ class Lstm(WordFeaturizer):
         bidirectional: bool = True,
         dropout: Rate = 0.3,
     ) -> None:
-        super().__init__()
-        self.over, self.dropout = over, Dropout(dropout)
-        states = units * (1 + bidirectional)
-        sizes = [over.size, *[states] * (layers - 1)]
+        super().__init__(over, units * (1 + bidirectional))
+        self.dropout, sizes = Dropout(dropout), [over.size, *[self.size] * (layers - 1)]
         self.layers = nn.ModuleList(LstmLayer(size, units, bidirectional) for size in sizes)
-        self.size = states
 
-    def survey(self, sequences: Iterable[Sentence]) -> None:
-        """Let the inner featurizer look."""
-        self.over.survey(sequences)
-
-    def cost(self, sentence: Sentence) -> int:
-        """That of the inner featurizer."""
-        return self.over.cost(sentence)
-
-    def forward(self, batch: Sequence[Sentence]) -> Vectors:
+    def read(self, inputs: Vectors) -> Vectors:
         """The last layer's states."""
-        values, packing = self.over(batch)
+        values, packing = inputs
         for layer in self.layers:
             values = layer(Vectors(self.dropout(values), packing))
         return Vectors(self.dropout(values), packing)
+
+
+class Neighbours(_Over):
+    """A word's vector between those of the word before it and the word after it.
+
+    Args:
+        over: The featurizer that gives them. Past a sentence's end they are zero.
+    """
+
+    def __init__(self, over: WordFeaturizer) -> None:
+        super().__init__(over, 3 * over.size)
+
+    def read(self, inputs: Vectors) -> Vectors:
+        """The three, side by side."""
+        values, packing = inputs
+        edged = nn.functional.pad(packing.pad(values), (0, 0, 1, 1))
+        before, after = packing.unpad(edged[:, :-2]), packing.unpad(edged[:, 2:])
+        return Vectors(torch.cat([before, values, after], 1), packing)
+
+
+class Projection(_Over):
+    """A frozen model's long vectors, standardised and made short by a learned linear layer.
+
+    Args:
+        over: The featurizer that gives them.
+        size: The numbers in a vector.
+        dropout: On the long vectors.
+    """
+
+    def __init__(self, over: WordFeaturizer, size: Size = 96, dropout: Rate = 0.3) -> None:
+        super().__init__(over, size)
+        self.standardiser, self.dropout = Standardiser(over.size), Dropout(dropout)
+        self.linear = nn.Linear(over.size, size)
+
+    def survey(self, sequences: Iterable[Sentence]) -> None:
+        """Measure the inner featurizer's vectors."""
+        super().survey(sentences := list(sequences))
+        self.standardiser.fit(sentences, lambda batch: self.over(batch).values)
+
+    def read(self, inputs: Vectors) -> Vectors:
+        """The short vectors."""
+        values = self.dropout(self.standardiser(inputs.values)) * _PROJECTED_SCALE
+        return Vectors(self.linear(values), inputs.packing)

@@ -13,6 +13,8 @@ from components.encoders.inventory import Inventoried
 from components.encoders.words import ContextFree, Sentence, Size
 from pipeline.contracts.packing import Packing
 
+_MOST_INNER_RUNS = 40
+
 
 class WordFeatures(ContextFree, Inventoried):
     """The sum of learned vectors for the word in lower case, its beginnings, endings and shape.
@@ -23,6 +25,7 @@ class WordFeatures(ContextFree, Inventoried):
         size: The numbers in a vector.
         prefixes: The longest beginning, in letters.
         suffixes: The longest ending.
+        inner: Also each run of this many letters inside the word. 0 for none.
         dropout: The share of these features that training hides, so that it meets unknown ones.
     """
 
@@ -31,10 +34,11 @@ class WordFeatures(ContextFree, Inventoried):
         size: Size = 128,
         prefixes: NonNegativeInt = 4,
         suffixes: NonNegativeInt = 5,
+        inner: NonNegativeInt = 0,
         dropout: Rate = 0.3,
     ) -> None:
         super().__init__()
-        self.size, self._prefixes, self._suffixes, self._dropout = size, prefixes, suffixes, dropout
+        self.size, self._lengths, self._dropout = size, (prefixes, suffixes, inner), dropout
 
     def survey(self, sequences: Iterable[Sentence]) -> None:
         """Collect the features."""
@@ -59,18 +63,20 @@ class WordFeatures(ContextFree, Inventoried):
         return packing.sum(values)
 
     def _features(self, word: str) -> Sequence[str]:
-        return _features(word, self._prefixes, self._suffixes)
+        return _features(word, *self._lengths)
 
 
 @lru_cache(2**16)
-def _features(word: str, prefixes: int, suffixes: int) -> list[str]:
+def _features(word: str, prefixes: int, suffixes: int, inner: int) -> list[str]:
     lower = word.lower()
     kinds = (
         "A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in word
     )
+    starts = range(1, min(len(lower) - inner, _MOST_INNER_RUNS)) if inner else ()
     return [
         f"word {lower}",
         "shape " + "".join(kind for kind, _ in itertools.groupby(kinds)),
         *(f"prefix {lower[:n]}" for n in range(1, min(prefixes, len(lower)) + 1)),
         *(f"suffix {lower[-n:]}" for n in range(1, min(suffixes, len(lower)) + 1)),
+        *(f"inner {lower[at : at + inner]}" for at in starts),
     ]

@@ -1,33 +1,45 @@
-"""What a frozen featurizer gave in the first epoch, for the later ones."""
+"""What a frozen featurizer gives for the training sentences, computed once for all epochs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 from torch import Tensor
 
 from components.encoders.words import Sentence
+from pipeline.contracts.packing import CPU_TOKENS, within_budget
+from pipeline.progress import progress_bar
 
 _MOST_NUMBERS = 2**28
 
+Compute = Callable[[Sequence[Sentence]], Tensor]
+
 
 class Memory:
-    """Up to 1 GiB of sentences' vectors. What does not fit is computed again."""
+    """Up to 1 GiB of sentences' vectors. What does not fit is computed each time."""
 
     def __init__(self) -> None:
         self._vectors: dict[tuple[str, ...], Tensor] = {}
-        self._room = _MOST_NUMBERS
 
-    def recall(
-        self, batch: Sequence[Sentence], compute: Callable[[Sequence[Sentence]], Tensor]
-    ) -> Tensor:
-        """Each sentence is computed alone, so no rounding depends on where a run was resumed."""
-        found = []
-        for sentence in map(tuple, batch):
-            if (values := self._vectors.get(sentence)) is None:
-                with torch.no_grad():
-                    values = compute([sentence])
-                if self._room > 0:
-                    self._vectors[sentence] = values
-                    self._room -= values.numel()
-            found.append(values)
-        return torch.cat(found)
+    @torch.no_grad()
+    def fill(
+        self, sentences: Iterable[Sentence], compute: Compute, cost: Callable[[Sentence], int]
+    ) -> None:
+        """The batches depend on the data alone, so a resumed run gets the same rounding."""
+        distinct, room = (
+            sorted(dict.fromkeys(map(tuple, filter(None, sentences))), key=cost),
+            _MOST_NUMBERS,
+        )
+        with progress_bar("reading", len(distinct), "sentences") as bar:
+            for batch in within_budget(distinct, cost, CPU_TOKENS):
+                values = compute(batch)
+                if (room := room - values.numel()) < 0:
+                    return
+                self._vectors.update(zip(batch, values.split([*map(len, batch)]), strict=True))
+                bar.update(len(batch))
+
+    @torch.no_grad()
+    def recall(self, batch: Sequence[Sentence], compute: Compute) -> Tensor:
+        """[words, size]."""
+        found = [self._vectors.get(tuple(sentence)) for sentence in batch]
+        kept = [values for values in found if values is not None]
+        return torch.cat(kept) if len(kept) == len(batch) else compute(batch)

@@ -1,6 +1,6 @@
 """A transformer's subword vectors as word vectors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -39,6 +39,12 @@ class TransformerWords(WordFeaturizer):
         self._layout = encoder.tokenizer.pair_layout
         self._subwords = lru_cache(2**18)(self._tokenize)
         self._memory = Memory()
+
+    def survey(self, sequences: Iterable[Sentence]) -> None:
+        """If it is frozen, read the sentences now."""
+        if self._frozen:
+            self.encoder.eval()
+            self._memory.fill(sequences, self._encode, self.cost)
 
     def cost(self, sentence: Sentence) -> int:
         """Its subwords."""

@@ -8,11 +8,10 @@ from torch import Tensor, nn
 
 from components.encoders.words import Sentence, WordFeaturizer
 from components.encoders.words.memory import Memory
+from components.encoders.words.standardising import Standardiser
 from pipeline.contracts.neural import Model, Network
 from pipeline.contracts.packing import Packing, Vectors
 from pipeline.errors import UserError
-
-_SURVEYED = 500
 
 
 class Transferred(WordFeaturizer):
@@ -25,9 +24,6 @@ class Transferred(WordFeaturizer):
         source: `{ref: STEP}` of the `config_path` step that holds the model.
         frozen: False fine-tunes a copy of it.
     """
-
-    mean: Tensor
-    deviation: Tensor
 
     def __init__(self, source: Model, frozen: bool = True) -> None:
         super().__init__()
@@ -45,8 +41,7 @@ class Transferred(WordFeaturizer):
                 if isinstance(module, Network):
                     module.saved_apart = False  # its weights are ours to save now
         self._inner = [inner]  # a list hides a frozen one from training and from saving
-        self.register_buffer("mean", torch.zeros(inner.size))
-        self.register_buffer("deviation", torch.ones(inner.size))
+        self.standardiser = Standardiser(inner.size)
         if self._layers > 1:
             self.mix, self.scale = (
                 nn.Parameter(torch.zeros(self._layers)),
@@ -54,16 +49,12 @@ class Transferred(WordFeaturizer):
             )
 
     def survey(self, sequences: Iterable[Sentence]) -> None:
-        """Standardise each number: what all words have in common would drown out the rest."""
-        sentences = [sentence for sentence in sequences if sentence]
-        if not sentences:
-            return
-        sample = sentences[:: 1 + len(sentences) // _SURVEYED]
+        """Standardise the source's vectors; and if it is frozen, keep them."""
+        sentences = list(sequences)
         self._inner[0].eval()
-        with torch.no_grad():
-            values = torch.cat([self._compute([sentence]) for sentence in sample])
-        deviation = values.std(0, correction=0)
-        self.mean, self.deviation = values.mean(0), deviation.clamp(deviation.mean() / 10 + 1e-6)
+        if self._memory:
+            self._memory.fill(sentences, self._compute, self.cost)
+        self.standardiser.fit(sentences, self._raw)
 
     def pretrained_layers(self) -> list[list[nn.Parameter]]:
         """A copy that is fine-tuned counts as one layer, unless it tells of its own."""
@@ -79,13 +70,15 @@ class Transferred(WordFeaturizer):
         """The vector of each word."""
         if self._memory:
             self._inner[0].eval()
-        remembers = self._memory if self.training else None
-        values = remembers.recall(batch, self._compute) if remembers else self._compute(batch)
-        values = (values - self.mean) / self.deviation
+        values = self.standardiser(self._raw(batch))
         if self._layers > 1:
             layers = values.unflatten(1, (self._layers, self.size))
             values = self.scale * (self.mix.softmax(0)[:, None] * layers).sum(1)
         return Vectors(values, Packing([len(sentence) for sentence in batch], values.device))
+
+    def _raw(self, batch: Sequence[Sentence]) -> Tensor:
+        remembers = self._memory if self.training else None
+        return remembers.recall(batch, self._compute) if remembers else self._compute(batch)
 
     def _compute(self, batch: Sequence[Sentence]) -> Tensor:
         values: Tensor = self._inner[0](batch).values.float()

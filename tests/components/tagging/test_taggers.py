@@ -6,9 +6,14 @@ import pytest
 import torch
 from torch import nn
 
+from components.encoders.multi_task import Labelled
 from components.encoders.transformer import Transformer
+from components.encoders.words.combining import Lstm, Neighbours
+from components.encoders.words.features import WordFeatures
 from components.encoders.words.recurrence import LstmLayer
 from components.encoders.words.subwords import TransformerWords
+from components.tagging.heads import CrfHead, TagHead
+from components.tagging.tagger import Tagger
 from pipeline import Packing, Vectors, build_model, evaluate_model, train_model
 from pipeline.config.overrides import Overrides
 from pipeline.studies.sweep_file import load_sweep
@@ -57,16 +62,16 @@ def featurizers(encoders):
 @pytest.mark.parametrize("name", ["affixes", "cnn", "bilstm", "transformer", "frozen"])
 def test_each_featurizer_learns_and_tags_alike_in_any_batch(name, treebank, encoders):
     settings = {"chainer.tagger.featurizer": featurizers(encoders)[name], "train.epochs": 12}
-    model = train_model("pos_best", treebank | settings | {"train.learning_rate": 1e-2})
+    model = train_model("pos_small", treebank | settings | {"train.learning_rate": 1e-2})
     assert model.scores["treebank"]["accuracy"] > (85 if name == "frozen" else 95)
     _, tags = model(SENTENCES)
     assert list(map(len, tags)) == list(map(len, SENTENCES))
-    assert tags == [build_model("runs/pos_best")([one])[1][0] for one in SENTENCES]
+    assert tags == [build_model("runs/pos_small")([one])[1][0] for one in SENTENCES]
 
 
-def test_pos_best_from_the_command_line(treebank, cli):
+def test_pos_best_from_the_command_line(treebank, cli, encoders):
     command = ["train", "pos_best", "--train", "train.conllu", "--test", "test.conllu", "--json"]
-    scores = cli(*command, "--set", "train.epochs=8").json()
+    scores = cli(*command, "--set", f"ENCODER={encoders['xlm-roberta']}").json()
     assert scores["test"]["accuracy"] == scores["test"]["macro_f1"] == 100
     assert cli("evaluate", "--predictions", "out", "--json").json() == scores
     assert Path("out/test.predictions.conllu").read_text() == Path("test.conllu").read_text()
@@ -80,12 +85,56 @@ def test_pos_best_from_the_command_line(treebank, cli):
     result = cli("evaluate", "--test", "bare.conllu", "--predictions", "out", "--json")
     assert result.json() == {"bare": {"examples": 12}}
     assert Path("out/bare.predictions.conllu").read_text() == Path("test.conllu").read_text()
-    cli("train", "pos_best", "--train", "bare.conllu", "--run-dir", "x").fails_with("no word")
+    cli("train", "pos_small", "--train", "bare.conllu", "--run-dir", "x").fails_with("no word")
+
+
+def small_tagger(head=TagHead, **settings):
+    tagger = Tagger(Lstm(WordFeatures(4, dropout=0), 4, dropout=0), head(), **settings)
+    tagger.survey([["a", "b"]], [["A", "B"]])
+    return tagger
+
+
+@pytest.mark.parametrize("head", [TagHead, CrfHead])
+def test_the_push_raises_the_loss_however_the_batch_is_divided(head):
+    batch, losses = [Labelled(["a", "b"], [["A", "B"]]), Labelled(["b"], [["B"]])], []
+    for share in (0, 0.5):
+        torch.manual_seed(0)
+        tagger = small_tagger(head, adversarial=share)
+        losses.append(tagger(batch).total.item())
+        assert losses[-1] == pytest.approx(sum(tagger([one]).total.item() for one in batch))
+    assert losses[1] > losses[0]
+
+
+def test_a_surer_second_opinion_prevails_and_both_learn():
+    tagger = small_tagger(second_opinion=small_tagger())
+    tagger([Labelled(["a", "b"], [["A", "B"]])]).total.backward()
+    assert all(weight.grad is not None for weight in tagger.parameters())
+    with torch.no_grad():
+        tagger.heads[0].projection.bias[0] = 5
+        assert tagger.predict([["a"], []]) == [["A"], []]
+        tagger.second_opinion.heads[0].projection.bias[1] = 10
+        assert tagger.predict([["a"], []]) == [["B"], []]
+
+
+def test_neighbours_stay_within_their_sentence():
+    inputs = Vectors(torch.tensor([[1.0], [2], [3]]), Packing([2, 1], torch.device("cpu")))
+    found = Neighbours(WordFeatures(1)).read(inputs).values
+    assert found.tolist() == [[0, 1, 2], [1, 2, 0], [0, 3, 0]]
+
+
+def test_a_frozen_encoders_lower_half_reads_each_sentence_once(encoders):
+    whole = Transformer(encoders["bert"], packed=False).eval()
+    featurizer = TransformerWords(Transformer(encoders["bert"], up_to_layer=1), frozen=True)
+    featurizer.survey([["key", "is"], [], ["brass"]])
+    featurizer.encoder.forward = None
+    ids = torch.from_numpy(whole.encode(["key is"])[0].ids).long()[None]
+    expected = whole.network(ids, output_hidden_states=True).hidden_states[1][0, 1:3]
+    torch.testing.assert_close(featurizer([["brass"], ["key", "is"]]).values[1:], expected)
 
 
 def test_a_finished_tagger_can_train_on(treebank):
-    train_model("pos_best", treebank | {"train.epochs": 1})
-    assert train_model("pos_best", treebank, resume=True).scores["treebank"]["accuracy"] > 95
+    train_model("pos_small", treebank | {"train.epochs": 1})
+    assert train_model("pos_small", treebank, resume=True).scores["treebank"]["accuracy"] > 95
 
 
 @pytest.mark.parametrize("method", ["ppmi", "svd"])
