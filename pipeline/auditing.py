@@ -53,10 +53,16 @@ def leaks(sets: Sequence[DataSet]) -> Iterator[str]:
                 yield from (f"{text} {_TOO_HIGH}" for text in _overlaps(scored, used))
 
 
-def inherited_leaks(config: Config, sets: Sequence[DataSet]) -> Iterator[str]:
-    """Test data that a child learned from, or an earlier run that is the encoder."""
+def inherited_leaks(
+    config: Config, sets: Sequence[DataSet], parent: Run | None = None
+) -> Iterator[str]:
+    """Test data that a child learned from, or an earlier run that is the encoder.
+
+    The children of a `parent` that is trained already are its own copies.
+    """
     named = (Path(name) for own in (config, *config.descendants()) for name in named_sources(own))
-    runs = [*map(default_run, config.descendants()), *map(Run, filter(Path.is_absolute, named))]
+    children = (parent and parent.children()) or map(default_run, config.descendants())
+    runs = [*children, *map(Run, filter(Path.is_absolute, named))]
     for run in dict.fromkeys(runs):
         entries = run.manifest.get("data", {}).items()
         learned = {entry["sha256"] for label, entry in entries if label.startswith("train.")}

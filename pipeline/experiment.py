@@ -15,7 +15,7 @@ from pipeline.runs.folder import Run
 from pipeline.runs.journal import Journal
 from pipeline.runs.recipe import scoring_recipe
 from pipeline.runs.results import Results, write_results
-from pipeline.runs.targets import default_run, is_trained_child
+from pipeline.runs.targets import default_run, is_of_run, is_trained_child, require_same_steps
 from pipeline.scoring import Scores, examine, score_sets
 from pipeline.training.fitting import Fitter
 
@@ -38,9 +38,11 @@ def train(
         sets = load_sets(config)
         for data in sets:
             log.info("%s", data)
-        kept = hardware.on_main(lambda: _kept_children(config, run) if resume else [])
+        kept = hardware.on_main(lambda: run.latest if resume and run.holds_work() else None)
         _train_children(config, kept)  # after the data is read, so that its mistakes show at once
-        overlaps = [*leaks(sets), *inherited_leaks(config, sets)]
+        overlaps = [*leaks(sets), *inherited_leaks(config, sets, kept)]
+        if kept and any(map(config.is_raw, config.sets("train"))):  # it was cut for the old tests
+            overlaps += seen_by(kept, sets)
         for leak in overlaps:
             log.warning("%s", leak)
         machine = hardware.describe()
@@ -56,9 +58,6 @@ def train(
                 log.info("Saved the model in %s.", run.folder)
             else:
                 log.info("The run in %s is already finished.", run.folder)
-                for leak in () if overlaps else seen_by(run, sets):  # a raw set was cut for others
-                    log.warning("%s", leak)
-                    overlaps.append(leak)
             chain = Chain(config, hardware, run)
             tests = {d.spec.name: examine(chain, d) for d in sets if d.spec.split == "test"}
             scores = {name: result.scores for name, result in tests.items()}
@@ -86,7 +85,7 @@ def evaluate(config: Config, run: Run | None, predictions: Path | None = None) -
                 f"{data.spec.keys.source} has changed since training, so its fold would hold "
                 "examples that were trained on. Restore the file, or pass --test FILE."
             )
-    for leak in (*inherited_leaks(config, sets), *(seen_by(run, sets) if run else ())):
+    for leak in (*inherited_leaks(config, sets, run), *(seen_by(run, sets) if run else ())):
         log.warning("%s", leak)
     return score_sets(Chain(config, Hardware(config.train), run), sets, predictions)
 
@@ -95,16 +94,14 @@ def _trained_on(run: Run, data: DataSet) -> str:
     return str(run.manifest["data"][data.spec.label]["sha256"])
 
 
-def _kept_children(config: Config, run: Run) -> list[str]:
-    """The steps of which a resumed run has its own copy."""
-    steps = config.steps if run.holds_work() else []
-    return [step.id for step in steps if run.latest.step_folder(step.id).exists()]
-
-
-def _train_children(config: Config, kept: list[str]) -> None:
+def _train_children(config: Config, resumed: Run | None) -> None:
+    """A run that is resumed goes on with its own copies."""
     for step in config.steps:
-        if step.child and not step.keys.ref and step.id not in kept:
+        if step.child and not step.keys.ref:
             with blaming(step):
-                if not is_trained_child(step.child):
+                if resumed and (copy := Run(resumed.step_folder(step.id))).exists():
+                    if not is_of_run(step.child):
+                        require_same_steps(step.child, copy)
+                elif not is_trained_child(step.child):
                     log.info("Training '%s' first, for the step %s.", step.child.name, step.id)
                     train(step.child, resume=True)

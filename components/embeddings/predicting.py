@@ -27,7 +27,7 @@ class _Word2Vec(Embedder):
         subsample: Words with a higher share of the corpus than this are thinned out. 0 for none.
         learning_rate: At the start. It falls linearly.
         threads: Only with one does a seed give the same vectors again. By default one up to a
-            million tokens, and all cores beyond.
+            million tokens, and beyond that as many as torch uses.
     """
 
     is_skip_gram: ClassVar[bool] = True

@@ -12,7 +12,13 @@ from pydantic import Field, PositiveInt
 from safetensors.torch import save_file
 
 from components.encoders import vocabulary
-from components.encoders.sources import Source, locate, parameter_count, stored_weights
+from components.encoders.sources import (
+    POOLING_FILE,
+    Source,
+    locate,
+    parameter_count,
+    stored_weights,
+)
 from components.encoders.tokenizer import Tokenizer
 from components.text.corpora import texts
 from pipeline.contracts import Derivation, Pretrained
@@ -57,6 +63,10 @@ class FilteredEncoder(Derivation):
         config = _read(self._source.folder / "config.json")
         _write_weights(folder, self._source, config["vocab_size"], kept)
         _write_config(folder, config, new_ids)
+        for name in ("modules.json", POOLING_FILE):  # a sentence encoder's
+            if (self._source.folder / name).exists():
+                (folder / name).parent.mkdir(exist_ok=True)
+                (folder / name).write_bytes((self._source.folder / name).read_bytes())
         result = Source(f"the filtered {self._source.name}", folder)
         self._verify(tokenizer, Tokenizer(result), new_ids)
         before, after = parameter_count(self._source), parameter_count(result)

@@ -51,6 +51,8 @@ class Transformer(Featurizer):
         self._source = locate(name)
         self.tokenizer = Tokenizer(self._source)
         self.network, self.untrained = self._load(dropout)
+        if up_to_layer and not self._blocks:
+            raise UserError(f"{self._source.name} has no separate blocks. Remove `up_to_layer`.")
         if up_to_layer and up_to_layer < len(self._blocks):
             self._keep_blocks(range(up_to_layer))
         if layers and layers > (count := len(self._blocks)):

@@ -40,9 +40,12 @@ class Tagger(SharedFeaturizer):
         self._adversarial, self.second_opinion = adversarial, second_opinion
         if adversarial and not isinstance(featurizer, Lstm):
             raise UserError("`adversarial` works on the inputs of an `lstm`. Set it to 0.")
-        heads = [head, *second_opinion.heads] if second_opinion else []
-        if not all(isinstance(own, TagHead) for own in heads):
-            raise UserError("only tags can have a `second_opinion`. Set it to null.")
+        if second_opinion and not (
+            isinstance(head, TagHead) and type(second_opinion.heads[0]) is TagHead
+        ):
+            raise UserError(
+                "a `second_opinion` is on tags, by a `tag_head`. Mend it, or set it to null."
+            )
 
     def survey(self, words: list[Sentence], *targets: list[Any]) -> None:
         """Collect the letters and the labels."""

@@ -90,16 +90,20 @@ class Run:
         """The manifest as it is on the disk; empty if this is not a run."""
         return read_stamped(self.folder / _MANIFEST, FORMAT, FORMAT_VERSION)
 
-    def note_trained_on(self, groups: Iterable[str]) -> None:
-        """Keep checksums of the training data's groups, for the runs that build on this one."""
+    def note_trained_on(self, groups: Iterable[str], *earlier: "Run") -> None:
+        """Keep checksums of the training data's groups, and of those that `earlier` runs noted."""
+        known = set(map(_checksum, groups)).union(*(run._trained_on() for run in earlier))
         with atomic(self.folder / _GROUPS) as partial:
-            partial.write_bytes(b"".join(sorted(map(_checksum, groups))))
+            partial.write_bytes(b"".join(sorted(known)))
 
     def count_trained_on(self, groups: Iterable[str]) -> int:
         """How many of `groups` its training data had."""
-        kept = (self.folder / _GROUPS).read_bytes() if (self.folder / _GROUPS).exists() else b""
-        known = {kept[at : at + _CHECKSUM_BYTES] for at in range(0, len(kept), _CHECKSUM_BYTES)}
+        known = self._trained_on()
         return sum(_checksum(group) in known for group in groups) if known else 0
+
+    def children(self) -> list["Run"]:
+        """Its own copies of the runs nested in it, at any depth."""
+        return [Run(file.parent) for file in sorted(self.folder.glob(f"model/**/{_MANIFEST}"))]
 
     def update_manifest(self, **changes: Any) -> None:
         """Write the manifest, with `changes`."""
@@ -204,6 +208,10 @@ class Run:
         if (successor / TRACKERS).is_dir():  # it was trained on another machine
             shutil.copytree(successor / TRACKERS, self.folder / TRACKERS, dirs_exist_ok=True)
         remove(successor)
+
+    def _trained_on(self) -> set[bytes]:
+        kept = (self.folder / _GROUPS).read_bytes() if (self.folder / _GROUPS).exists() else b""
+        return {kept[at : at + _CHECKSUM_BYTES] for at in range(0, len(kept), _CHECKSUM_BYTES)}
 
     def _files(self) -> set[str]:
         return {path.name for path in self.folder.iterdir()} - {LOCK, f"{_MANIFEST}.partial"}

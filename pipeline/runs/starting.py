@@ -86,7 +86,9 @@ def start(
         recipe=recipe(config, checksum),
         chain=chain_recipe(config, checksum),
     )
-    work.note_trained_on(set().union(*(d.shown_groups() for d in sets if d.spec.split == "train")))
+    groups = set().union(*(own.shown_groups() for own in sets if own.spec.split == "train"))
+    # A raw set may have been cut for other test sets before.
+    work.note_trained_on(groups, work, *[run] * ("continues" in work.manifest))
     _copy_parts(config, work, run)
     _write_config(config, work)
     if "continues" in work.manifest and not work.checkpoints.exists():
@@ -117,7 +119,10 @@ def take_on_tests(config: Config, run: Run, sets: list[DataSet], scored_with: Re
     remove(run.results_file)
     remove(run.report_file)
     _write_config(config, run)
-    run.update_manifest(data=_summaries(sets))
+    trained = {k: v for k, v in run.manifest["data"].items() if not k.startswith("test.")}
+    run.update_manifest(data=_summaries(sets) | trained)
+    if not _is_own(config, run):  # its files may have moved
+        run.update_manifest(chain=chain_recipe(config))
 
 
 def adopt(config: Config, run: Run, checksum: Checksum) -> None:
@@ -166,8 +171,9 @@ def _copy_parts(config: Config, work: Run, run: Run) -> None:
             shutil.copyfile(path, partial)
     for step in config.steps:
         if step.child and not step.keys.ref and not work.step_folder(step.id).exists():
-            is_continued = "continues" in work.manifest  # its weights suit only the child it had
-            source = run.step_folder(step.id) if is_continued else default_run(step.child).folder
+            source = run.step_folder(step.id)  # continued weights suit only the child they had
+            if not ("continues" in work.manifest and source.exists()):
+                source = default_run(step.child).folder
             copy_folder(source, work.step_folder(step.id))
 
 

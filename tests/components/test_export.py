@@ -72,6 +72,6 @@ def test_a_reader(encoders, cli):
 
 def test_what_no_stock_class_holds_is_refused(cli):
     write("a.conllu", language.conllu(4))
-    cli("train", "pos_best", "--train", "a.conllu", "--set", "train.epochs=1")
-    cli("export", "runs/pos_best", "out").fails_with("Use this one from its run folder")
+    cli("train", "pos_small", "--train", "a.conllu", "--set", "train.epochs=1")
+    cli("export", "runs/pos_small", "out").fails_with("Use this one from its run folder")
     assert not list(Path("out").iterdir())

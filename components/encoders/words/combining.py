@@ -147,6 +147,7 @@ class Projection(_Over):
     def survey(self, sequences: Iterable[Sentence]) -> None:
         """Measure the inner featurizer's vectors."""
         super().survey(sentences := list(sequences))
+        self.over.to(self.linear.weight.device)  # it may have made its layers just now
         self.standardiser.fit(sentences, lambda batch: self.over(batch).values)
 
     def read(self, inputs: Vectors) -> Vectors:

@@ -40,6 +40,11 @@ class Memory:
     @torch.no_grad()
     def recall(self, batch: Sequence[Sentence], compute: Compute) -> Tensor:
         """[words, size]."""
-        found = [self._vectors.get(tuple(sentence)) for sentence in batch]
-        kept = [values for values in found if values is not None]
-        return torch.cat(kept) if len(kept) == len(batch) else compute(batch)
+        sentences = list(map(tuple, batch))
+        missing = [own for own in dict.fromkeys(sentences) if own not in self._vectors]
+        new = (
+            dict(zip(missing, compute(missing).split([*map(len, missing)]), strict=True))
+            if missing
+            else {}
+        )
+        return torch.cat([new[own] if own in new else self._vectors[own] for own in sentences])

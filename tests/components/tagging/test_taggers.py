@@ -149,6 +149,16 @@ def test_frozen_vectors_tag_words_that_the_treebank_lacks(method, treebank):
     assert torch.dist(lacking, known) < torch.dist(lacking, unknown)
 
 
+def test_vectors_that_saw_a_later_test_set_are_told_of(treebank, cli):
+    write("new.conllu", language.conllu(5, seed=2))
+    settings = {"data.train.corpus.source": str(write("raw.txt", language.text(200, seed=2)))}
+    settings |= treebank | {"chainer.vectors.size": 5, "train.epochs": 1}
+    assert "too high" not in cli("train", "pos_lstm", *toy.set_options(settings)).err
+    settings |= {"data.test.treebank.source": "new.conllu", "train.epochs": 2}
+    assert "too high" in cli("train", "pos_lstm", "--resume", *toy.set_options(settings)).err
+    assert "too high" in cli("evaluate").err
+
+
 def test_the_majority_baseline_and_the_report_of_its_errors(treebank, cli):
     assert train_model("pos_majority", treebank).scores["treebank"]["accuracy"] == 100
     blind = train_model("pos_majority", treebank | {"chainer.majority.by_word": False}, run_dir="b")
