@@ -13,7 +13,7 @@ from pipeline.contracts import Component
 from pipeline.errors import UserError
 from pipeline.hardware import Hardware
 from pipeline.reports.card import model_card
-from pipeline.runs.files import remove
+from pipeline.runs.files import remove, share_weights
 from pipeline.runs.targets import open_target
 
 log = logging.getLogger(__name__)
@@ -47,6 +47,7 @@ def export(arguments: Namespace, results: TextIO) -> None:
             raise UserError("\n".join(refusals))
         for refusal in refusals:
             log.warning("Left out: %s", refusal)
+        share_weights(staging)
         for entry in sorted(written[0].iterdir()) if len(written) == 1 else written:
             print(entry.rename(folder / entry.name), file=results)
     loaded = {k: v for step in steps for k, v in chain.built[step.id].provenance(step.id)}

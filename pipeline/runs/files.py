@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,7 @@ def atomic(path: Path) -> Iterator[Path]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield partial
+        share_weights(partial)
         for written in (*partial.rglob("*"), partial):
             _sync(written)
         if path.is_dir():
@@ -52,6 +53,13 @@ def atomic(path: Path) -> Iterator[Path]:
         ) from error
     finally:
         remove(partial)
+
+
+def share_weights(folder: Path) -> None:
+    """Let those who may read the folder read its weights: safetensors keeps them to their owner."""
+    for file in folder.rglob("*.safetensors"):
+        with suppress(OSError):  # not every file system has modes
+            file.chmod(file.parent.stat().st_mode & 0o666)
 
 
 def write_json(path: Path, value: Any) -> None:

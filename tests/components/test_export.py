@@ -42,6 +42,8 @@ def test_a_classifier(family, encoders, cli, tmp_path):
     card = Path("out/README.md").read_text()
     assert "| train.table | table.csv | 3 of 3 |" in card and "overlap" in card
     assert str(tmp_path.parent) not in card
+    modes = {file.stat().st_mode for file in Path().rglob("*.safetensors")}
+    assert modes == {Path(table).stat().st_mode}
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta"])
