@@ -14,7 +14,8 @@ from pipeline.contracts import Component, Transform
 
 _LAST_WORD = regex.compile(r"(?r)(\s*)(\w(?:[\w'’-]*))?$")
 _LETTERS = regex.compile(r"[\w'’-]+")
-_MOST_CONTEXT, _MOST_PIECES, _BEAM = 200, 30, 24
+_MOST_PIECES, _BEAM = 30, 24
+MOST_CONTEXT = 200
 
 
 class LanguageModel(Component):
@@ -43,6 +44,11 @@ class LanguageModel(Component):
     def next_probabilities(self, openings: Sequence[Sequence[int]]) -> np.ndarray:
         """[openings, units]."""
         raise NotImplementedError
+
+    def after(self, text: str) -> np.ndarray:
+        """The probability of each unit after `text`."""
+        row: np.ndarray = self.next_probabilities([self.opening(text)[-MOST_CONTEXT:]])[0]
+        return row
 
 
 class Completed(NamedTuple):
@@ -74,11 +80,10 @@ class NextWords(Transform):
         last = _LAST_WORD.search(text)
         assert last is not None
         before, typed = text[: last.start()], self._model.spelling(last[2] or "")
-        opening = self._model.opening(before)[-_MOST_CONTEXT:]
         if not self._model.by_words:
+            opening = self._model.opening(before)[-MOST_CONTEXT:]
             return self._search(opening, " " * bool(before and (last[1] or not typed)) + typed)
-        [probabilities] = self._model.next_probabilities([opening]).tolist()
-        pairs = zip(self._pieces, probabilities, strict=True)
+        pairs = zip(self._pieces, self._model.after(before).tolist(), strict=True)
         return Counter({w: p for w, p in pairs if w.startswith(typed) and w[:1].isalnum()})
 
     def _search(self, opening: list[int], typed: str) -> Counter[str]:

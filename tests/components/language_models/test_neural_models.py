@@ -7,6 +7,7 @@ import pytest
 import torch
 import transformers
 
+from components.encoders.words.characters import CharCnn
 from components.language_models.causal import CausalLm
 from components.language_models.completing import NextWords
 from components.language_models.lstm import LstmLm
@@ -58,6 +59,17 @@ def test_a_lines_probability_is_the_product_of_each_next_units(unit):
     assert scored.log_probability == pytest.approx(np.log(rows[range(len(rows)), ids[1:]]).sum())
     stretches = list(model.instances("a zz ab c", random.Random(0)))
     assert [unit for own in stretches for unit in own.ids[1:]] == ids[1:]
+
+
+def test_a_model_that_reads_letters_completes_after_an_unknown_word_as_it_scores():
+    vocabulary = TextVocabulary("word", min_count=1)
+    vocabulary.fit(["a b ab", "ba c"])
+    model = LstmLm(vocabulary, units=8, inputs=CharCnn(size=8))
+    model.survey(["a b ab", "ba c"])
+    ids = vocabulary(["cab a"])[0][1:]
+    steps = [model.after(text)[unit] for text, unit in zip(["", "cab", "cab a"], ids, strict=True)]
+    with model.inference():
+        assert model.predict(["cab a"])[0].log_probability == pytest.approx(np.log(steps).sum())
 
 
 def test_backward_is_forward_on_the_reversed_line():
