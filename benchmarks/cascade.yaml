@@ -1,0 +1,18 @@
+# odqa_cascade on the small student and reader. DATA is the data folder, and ENGLISH the
+# articles of SQuAD dev that the reader did not train on.
+extends: ../configs/odqa_cascade.yaml
+variables: {DATA: data, ENGLISH: english.json, STUDENT: cascade_student.yaml, READER: cascade_reader.yaml}
+data:
+  train:
+    documents: {source: "{DATA}/sberquad/standin-dev.json.gz"}
+    documents_uk: {source: "{DATA}/ukrainian/dev-human-v2.0.json"}
+    documents_en: {source: "{ENGLISH}"}
+    pairs_en: {source: "{DATA}/squad/train-v1.1.subset.json.gz"}
+    pairs_ru: {source: "{DATA}/sberquad/standin-train.json.gz", without: null}
+  test:
+    ru: {source: "{DATA}/sberquad/standin-dev.json.gz"}
+    uk: {source: "{DATA}/ukrainian/dev-human-v2.0.json"}
+    en: {source: "{ENGLISH}"}
+    pairs_ru: {source: "{DATA}/sberquad/standin-dev.json.gz"}
+    pairs_uk: {source: "{DATA}/ukrainian/dev-human-v2.0.json"}
+    pairs_en: {source: "{DATA}/squad/dev-v1.1.json.gz"}
