@@ -10,6 +10,7 @@ from typing import Any
 
 from components.text.files import format_suffix
 from components.text.json_files import JSON_SUFFIXES, json_values
+from components.text.labels import commonest_case
 from components.text.normaliser import fingerprint
 from components.text.tables import read_rows
 from pipeline.contracts import Finding, Reader, Record
@@ -55,14 +56,13 @@ class TableReader(Reader):
         rows = list(_json_rows(path) if is_json else _separated_rows(path, _key(self._text)))
         names = list(dict.fromkeys(name for _, cells in rows for name in cells))
         text, second, label = self._chosen(path, names) if rows else ("", "", "")
-        labels = Counter(_label(cells.get(label, "")) for _, cells in rows)
-        usual = {one.casefold(): one for one, _ in reversed(labels.most_common())}
+        usual = commonest_case(_label(cells.get(label, "")) for _, cells in rows)
         for name, cells in rows:
             texts = [cells.get(column, "") for column in (text, second) if column]
             own = _label(cells.get(label, ""))
             if _SEVERAL in (own, *texts):
                 raise UserError(f"{path}, row {name}: give one text and one label, not several.")
-            spelt = usual[own.casefold()]
+            spelt = usual[own]
             notes = {NO_LABEL: not own, NO_TEXT: not all(texts), RESPELT: spelt != own}
             values = tuple(texts) if second else texts[0], spelt or None
             yield Record(

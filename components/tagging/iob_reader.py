@@ -10,6 +10,7 @@ from pydantic import PositiveInt
 
 from components.tagging.sentences import Block, SentenceReader
 from components.text.files import read_lines
+from components.text.labels import commonest_case
 from pipeline.errors import UserError
 
 _TAG = re.compile(r"O|[BIESLU](-\S+)?", re.IGNORECASE)
@@ -54,6 +55,7 @@ class IobReader(SentenceReader):
         if not (rows := [line for line in lines if line.cells]):
             return
         places = self._places(file, rows)
+        _respell(rows, places["ner"])
         comments: list[list[str]] = []
         for is_filled, run in groupby(lines, lambda line: bool(line.text.strip())):
             own = list(run) if is_filled else []
@@ -66,8 +68,7 @@ class IobReader(SentenceReader):
 
     def values(self, block: Block) -> dict[str, Any]:
         """The words and their tags."""
-        tags = [tag[0].upper() + tag[1:] for tag in block.column("ner")]
-        return {"words": block.column("words"), "ner": tags}
+        return {name: block.column(name) for name in self.columns}
 
     def _places(self, file: Path, rows: Sequence[_Line]) -> dict[str, int]:
         word = self._word_column - 1 if self._word_column else _word_place(rows)
@@ -79,6 +80,13 @@ class IobReader(SentenceReader):
                     f"like B-PER in column {tag + 1}. Got '{text[:80]}'."
                 )
         return {"words": word, "ner": tag}
+
+
+def _respell(rows: Sequence[_Line], place: int) -> None:
+    """`b-per` is `B-PER` in a file that mostly writes that kind so."""
+    kinds = commonest_case(row.cells[place][1:] for row in rows)
+    for _, _, cells in rows:
+        cells[place] = cells[place][0].upper() + kinds[cells[place][1:]]
 
 
 def _cells(text: str, separator: str) -> list[str]:

@@ -1,21 +1,22 @@
 """The reader for sentences with entities and relations."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
+from pydantic import BaseModel, NonNegativeInt, StringConstraints, ValidationError
 
 from components.tagging.entities import Entity
 from components.tagging.relations import Graph, Relation
 from components.text.json_files import json_entries
+from components.text.labels import commonest_case
 from components.text.normaliser import spelling_fingerprint
 from pipeline.contracts import Reader, Record
 from pipeline.errors import UserError
 
 OVERLAP = "an entity inside another: scored in relations, but not tagged"
 
-_Name = Annotated[str, Field(min_length=1)]
+_Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class _Entity(BaseModel):
@@ -47,14 +48,11 @@ class RelationReader(Reader):
 
     def read(self, path: Path) -> Iterator[Record]:
         """One record for each sentence."""
-        for number, entry in enumerate(json_entries(path), 1):
+        sentences = list(_sentences(path))
+        _respell([entity for sentence in sentences for entity in sentence.entities])
+        _respell([relation for sentence in sentences for relation in sentence.relations])
+        for number, sentence in enumerate(sentences, 1):
             place = f"{path}, sentence {number}"
-            try:
-                sentence = _Sentence.model_validate(entry)
-            except ValidationError as error:
-                first = error.errors()[0]
-                key = ".".join(map(str, first["loc"]))
-                raise UserError(f"{place}: {key}: {first['msg']}.") from error
             graph, tags, notes = _graph(sentence, place), ["O"] * len(sentence.tokens), []
             for kind, start, end in sorted(graph.entities, key=lambda own: own.start - own.end):
                 if set(tags[start:end]) == {"O"}:
@@ -63,6 +61,22 @@ class RelationReader(Reader):
                     notes.append(OVERLAP)
             values = dict(zip(self.columns, (sentence.tokens, tags, graph), strict=True))
             yield Record(str(number), spelling_fingerprint(sentence.tokens), values, notes)
+
+
+def _sentences(path: Path) -> Iterator[_Sentence]:
+    for number, entry in enumerate(json_entries(path), 1):
+        try:
+            yield _Sentence.model_validate(entry)
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(map(str, first["loc"]))
+            raise UserError(f"{path}, sentence {number}: {key}: {first['msg']}.") from error
+
+
+def _respell(typed: Sequence[_Entity | _Relation]) -> None:
+    usual = commonest_case(own.type for own in typed)
+    for own in typed:
+        own.type = usual[own.type]
 
 
 def _graph(sentence: _Sentence, place: str) -> Graph:

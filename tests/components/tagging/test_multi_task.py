@@ -84,6 +84,13 @@ def test_the_pages_relation_file_and_a_broken_one():
         list(RelationReader().read(write("a.json", example.replace('"tail": 1', '"tail": 2'))))
 
 
+def test_a_type_in_another_case_or_between_spaces_is_the_same_type():
+    [example] = blocks("multi-task.md", "json")
+    retyped = example.replace('"PER"', '" per"').replace("works_for", "Works_For ")
+    first, *others = RelationReader().read(write("a.jsonl", retyped + example * 2))
+    assert [own.values for own in others] == [first.values] * 2
+
+
 def test_three_corpora_train_three_heads():
     def table(count, seed):
         lines = language.text(count, seed).splitlines()

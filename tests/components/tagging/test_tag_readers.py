@@ -130,3 +130,8 @@ def test_a_doubtful_entity_file_is_refused(content, cause):
 def test_the_real_files_have_their_known_sizes(shared, reader, folder, counts):
     sentences = column(reader().read(shared / "data" / folder), "words")
     assert (len(sentences), sum(map(len, sentences))) == counts
+
+
+def test_a_kind_of_entity_has_one_letter_case_in_a_file():
+    [record] = IobReader().read(write("a.iob", "Anna b-per\nLee I-PER\nmet o\nIvan B-PER\n"))
+    assert record.values["ner"] == ["B-PER", "I-PER", "O", "B-PER"]
