@@ -33,6 +33,7 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
     label_count: int = 1
     caption: str = ""
+    title: str = ""
 
 
 def warning(sentences: Iterable[str]) -> str:

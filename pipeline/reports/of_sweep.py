@@ -19,7 +19,7 @@ from pipeline.reports.pivot import (
     incompleteness,
     labels,
     observations,
-    pivot,
+    pivots,
 )
 from pipeline.runs.folder import Run
 from pipeline.studies.folder import REPEATS, Study, label
@@ -27,29 +27,29 @@ from pipeline.tables import number
 
 
 def report_on_sweep(study: Study, output: Path) -> str:
-    """Write everything into `output`, and return the table as text."""
+    """Write everything into `output`, and return the tables as text."""
     study.layout.require_keys(study.keys)
     trials = finished_trials(study)
     found = observations(study, trials)
-    table = pivot(study, found, trials)
+    tables = pivots(study, found, trials)
     output.mkdir(parents=True, exist_ok=True)
     write_csv(output / "results.csv", _csv_rows(study, trials))
-    (output / "results.md").write_text(as_markdown(table), encoding="utf-8")
-    (output / "results.tex").write_text(as_latex(table), encoding="utf-8")
+    (output / "results.md").write_text("\n".join(map(as_markdown, tables)), encoding="utf-8")
+    (output / "results.tex").write_text("\n".join(map(as_latex, tables)), encoding="utf-8")
     drawn = dict(_plots(study, found, incompleteness(study, trials)))
     for name, plot in drawn.items():
         (output / "plots").mkdir(exist_ok=True)
         (output / "plots" / f"{name}.svg").write_bytes(plot.svg)
         (output / "plots" / f"{name}.png").write_bytes(plot.png)
     sections = [
-        Section("Results", table=table),
+        *(Section(table.title or "Results", table=table) for table in tables),
         Section("Trials without results", table=_unfinished(study, trials)),
         Section("Plots", plots=list(drawn.values())),
         Section("Training curves", plots=list(plots.training_curves(_by_setting(study, trials)))),
         Section("Each trial", "For its errors, report on a trial's folder.", _each_trial(trials)),
     ]
     write_page(output, study.name, sections)
-    return as_text(table) if found else "The trials have no test scores."
+    return "\n\n".join(map(as_text, tables)) if found else "The trials have no test scores."
 
 
 def _csv_rows(study: Study, trials: Sequence[Finished]) -> Iterator[list[Any]]:
@@ -95,7 +95,7 @@ def _plots(
     x = study.layout.x or _likeliest_x(study)
     if x is None:
         return
-    others = [key for key in study.keys if key != x]
+    others = sorted((key for key in study.keys if key != x), key=study.layout.columns.__contains__)
     sets_drawn = set()
     for (set_name, metric), cell in gather(found, ["set", "metric"]).items():
         if study.layout.metrics or set_name not in sets_drawn:

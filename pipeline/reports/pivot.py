@@ -16,6 +16,7 @@ from pipeline.studies.folder import REPEATS, Point, Study, label, short_key
 from pipeline.tables import number
 
 NOT_SWEPT = "-"
+_MOST_COLUMNS = 8
 
 Labels = tuple[str, ...]
 
@@ -115,12 +116,28 @@ def gather(found: Iterable[Observation], keys: Sequence[str]) -> dict[Labels, Ce
     return dict(cells)
 
 
-def pivot(study: Study, found: Sequence[Observation], trials: Sequence[Finished]) -> Table:
-    """A swept key that the layout leaves out becomes a row key: it is never averaged over."""
+def pivots(study: Study, found: Sequence[Observation], trials: Sequence[Finished]) -> list[Table]:
+    """One table; or, where the layout's columns make it too wide, one for each metric and set."""
+    measures = ["metric", *([] if "set" in study.layout.rows else ["set"])]
+    width = len(gather(found, [*study.layout.columns, *measures]))
+    parts = gather(found, [key for key in measures if key not in study.layout.columns])
+    if width <= _MOST_COLUMNS or width == len(parts):
+        return [_pivot(study, found, trials)]
+    return [_pivot(study, own.observations, trials, " on ".join(at)) for at, own in parts.items()]
+
+
+def _pivot(
+    study: Study, found: Sequence[Observation], trials: Sequence[Finished], title: str = ""
+) -> Table:
+    """A swept key that the layout leaves out becomes a row key: it is never averaged over.
+
+    A `title` names the one metric and set of `found`, so that the columns need not.
+    """
     layout = study.layout
     placed = [*layout.rows, *layout.columns]
     row_keys = [*layout.rows, *(key for key in study.keys if key not in placed)]
-    column_keys = [*layout.columns, *(["set"] if "set" not in placed else []), "metric"]
+    measures = [] if title else [key for key in ("set", "metric") if key not in placed]
+    column_keys = [*layout.columns, *measures]
     cells = gather(found, row_keys + column_keys)
     rows = _in_order(study, found, row_keys)
     columns = _in_order(study, found, column_keys)
@@ -139,7 +156,8 @@ def pivot(study: Study, found: Sequence[Observation], trials: Sequence[Finished]
         return Best(shown) if place in best else shown
 
     step_keys = [key for key in column_keys if key in trial_keys]
-    step_columns = _in_order(study, found, step_keys) if any(s.steps for s in found) else []
+    has_steps = not title and any(seen.steps for seen in found)
+    step_columns = _in_order(study, found, step_keys) if has_steps else []
     steps = {place: _steps(cell) for place, cell in gather(found, row_keys + step_keys).items()}
     header = [*row_keys, *(_title(column_keys, column) for column in columns)]
     header += [_title([*step_keys, "metric"], (*column, "steps")) for column in step_columns]
@@ -157,7 +175,7 @@ def pivot(study: Study, found: Sequence[Observation], trials: Sequence[Finished]
         caption += (
             " Some cells of one column were scored on different examples: don't compare those."
         )
-    return Table(header, body, len(row_keys), caption)
+    return Table(header, body, len(row_keys), f"{title}. {caption}" if title else caption, title)
 
 
 def _in_order(study: Study, found: Sequence[Observation], keys: Sequence[str]) -> list[Labels]:
@@ -180,7 +198,8 @@ def _best(cells: Mapping[Labels, Cell], row_length: int) -> set[Labels]:
     best = set()
     for merits in contests.values():
         top = max(merits.values())
-        best |= {p for p, merit in merits.items() if len(merits) > 1 and math.isclose(merit, top)}
+        winners = {place for place, merit in merits.items() if math.isclose(merit, top)}
+        best |= winners if len(winners) < len(merits) else set()
     return best
 
 

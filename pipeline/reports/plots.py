@@ -60,27 +60,38 @@ def line_name(keys: Sequence[str], place: Labels) -> str:
 
 @matplotlib.rc_context(_STYLE)
 def against_value(found: Sequence[Observation], x: str, others: Sequence[str], note: str) -> Plot:
-    """One metric on one set. A line for each combination of `others`, flat if it lacks `x`."""
-    first = found[0]
+    """One metric on one set. A line for each combination of `others`, flat if it lacks `x`.
+
+    Where the lines would outnumber the colours, the last of `others` make panels instead.
+    """
+    first, count = found[0], len(others)
+    while count > 1 and len(gather(found, others[:count])) > len(_COLOURS):
+        count -= 1
+    line_keys, panel_keys = others[:count], others[count:]
     values = {label(seen.values[x]): seen.values[x] for seen in found if x in seen.values}
     is_scale = all(map(is_number, values.values()))
     positions = values if is_scale else {text: index for index, text in enumerate(values)}
-    figure = Figure((7.5, 4.4), layout="constrained")
-    axes, legend = figure.subplots(), []
     is_repeated = len(found) > len(gather(found, [x, *others]))
     bounds = _spread if is_repeated else _interval
-    looks = zip(cycle(_COLOURS), cycle(_MARKERS))
-    for place, line in gather(found, others).items():
-        colour, marker = next(looks)
-        cells = {at: cell for (at,), cell in gather(line.observations, [x]).items()}
-        if x in line.observations[0].values:
-            placed = {positions[at]: cell for at, cell in cells.items()}
-            look = {"color": colour, "marker": marker, "ls": "-" if is_scale else ""}
-            handle = _curve(axes, placed, bounds, **look)
-        else:
-            handle = _level(axes, line, bounds, colour)
-        legend.append((handle, line_name(others, place)))
-    _mark_positions(axes, positions, is_scale)
+    looks = dict(zip(gather(found, line_keys), zip(cycle(_COLOURS), cycle(_MARKERS)), strict=False))
+    panels, handles = gather(found, panel_keys), {}
+    figure, grid = _grid(len(panels), len(looks))
+    for axes, (where, panel) in zip(grid, panels.items(), strict=True):
+        for place, line in gather(panel.observations, line_keys).items():
+            colour, marker = looks[place]
+            if x in line.observations[0].values:
+                cells = {
+                    positions[at]: own for (at,), own in gather(line.observations, [x]).items()
+                }
+                look = {"color": colour, "marker": marker, "ls": "-" if is_scale else ""}
+                handles[place] = _curve(axes, cells, bounds, **look)
+            else:
+                handles[place] = _level(axes, line, bounds, colour)
+        _mark_positions(axes, positions, is_scale)
+        axes.set(title=line_name(panel_keys, where), xlabel=x)
+        if axes is not grid[0]:
+            axes.sharey(grid[0])
+    grid[0].autoscale_view()
     sizes = {seen.result.scores["examples"] for seen in found}
     title = f"{first.values['metric']} on {first.values['set']}"
     title += f" ({sizes.pop():,} examples)" if len(sizes) == 1 else ""
@@ -89,8 +100,9 @@ def against_value(found: Sequence[Observation], x: str, others: Sequence[str], n
         measure += ", mean ± standard deviation"
     elif first.result.resamples.get(measure):
         measure += f", with its {bootstrap.CONFIDENCE:.0%} interval"
-    axes.set(title=f"{title}\n{note}".strip(), xlabel=x, ylabel=measure)
-    return _finish(figure, title, legend)
+    figure.suptitle(f"{title}\n{note}".strip())
+    figure.supylabel(measure, fontsize="medium")
+    return _finish(figure, title, [(own, line_name(line_keys, at)) for at, own in handles.items()])
 
 
 def training_curves(runs: Mapping[str, Sequence[Run]]) -> Iterator[Plot]:
@@ -125,12 +137,10 @@ def _series(run: Run) -> dict[str, dict[int, float]]:
 def _panels(
     panels: Mapping[str, list[tuple[str, dict[int, float]]]], colours: dict[str, str]
 ) -> Plot:
-    across = min(len(panels), _MOST_PANELS_IN_A_ROW)
-    down = -(-len(panels) // across)
-    figure = Figure((max(6, 3.6 * across), 3 * down + 0.15 * len(colours)), layout="constrained")
+    figure, grid = _grid(len(panels), len(colours))
     handles = {}
-    for index, (title, lines) in enumerate(panels.items(), 1):
-        axes = figure.add_subplot(down, across, index, title=title, xlabel="step")
+    for axes, (title, lines) in zip(grid, panels.items(), strict=True):
+        axes.set(title=title, xlabel="step")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         for name, points in lines:
             marker = "o" if len(points) < 20 else ""
@@ -144,6 +154,14 @@ def _panels(
             )
         axes.set_xlim(left=0)
     return _finish(figure, "Training curves", [(handle, name) for name, handle in handles.items()])
+
+
+def _grid(panels: int, lines: int) -> tuple[Figure, list[Axes]]:
+    """With room below for the legend."""
+    across = min(panels, _MOST_PANELS_IN_A_ROW)
+    down = -(-panels // across)
+    figure = Figure((max(7.5, 3.6 * across), 1 + 3 * down + 0.15 * lines), layout="constrained")
+    return figure, [figure.add_subplot(down, across, index + 1) for index in range(panels)]
 
 
 def _mark_positions(axes: Axes, positions: Mapping[str, float], is_scale: bool) -> None:

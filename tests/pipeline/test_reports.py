@@ -52,6 +52,24 @@ def test_a_key_left_out_of_the_layout_is_never_averaged_over(cli, runner):
     cli("report", "study", "--metrics", "toy_acuracy").fails_with("'toy_accuracy'?")
 
 
+def test_a_wide_sweep_gets_a_table_for_each_metric_and_a_panel_for_each_column(cli, runner):
+    grid = {"SIZE": [4, 5, 6, 7, 8], "train.learning_rate": [1e-5, 0.05], "train.max_steps": [1]}
+    layout = {
+        "columns": ["SIZE"],
+        "metrics": ["toy_accuracy", "toy_errors"],
+        "x": "train.max_steps",
+    }
+    cli("sweep", sweeps.write(grid=grid, set={"train.metrics": [ACCURACY, ERRORS]}, report=layout))
+    rows = markdown_rows()
+    assert rows[0][2:] == rows[4][2:] == [f"SIZE={size}" for size in grid["SIZE"]]
+    for metric, table in (("toy_accuracy", rows[2:4]), ("toy_errors", rows[6:])):
+        assert f"{metric} on main. Test scores" in Path("runs/study/results.md").read_text()
+        shown = [float(row[at].strip("*")) for at in range(2, 7) for row in table]
+        assert shown == pytest.approx([float(row[metric]) for row in sweeps.rows()], abs=0.01)
+    plot = Path("runs/study/plots/main.toy_errors.by.train.max_steps.svg").read_text()
+    assert plot.count('id="axes_') == 5
+
+
 def test_scores_on_different_examples_do_not_compete(cli, runner):
     cli("sweep", sweeps.write(grid={"data.test.main.limit": [3, 7]}))
     assert "**" not in Path("runs/study/results.md").read_text()
