@@ -1,4 +1,4 @@
-# pos_table at window 5 and three folds, for the two languages that have text in the data folder, DATA.
+# pos_table at window 5, for the two languages that have text in the data folder, DATA.
 config: ../configs/pos_lstm.yaml
 set:
   variables: {DATA: data}
@@ -24,7 +24,7 @@ grid:
     Komi:
       data.train.corpus.source: "{DATA}/corpora/kpv"
       data.train.treebank.source: "{DATA}/ud/UD_Komi_Zyrian-Lattice"
-folds: 3
+folds: 10
 keep: none
 report:
   rows: [method, chainer.vectors.size]

@@ -38,7 +38,7 @@ def test_every_shipped_config_is_valid():
 def test_every_benchmarks_sweep_is_valid(shared):
     data = Overrides({"DATA": str(shared / "data")})
     sweeps = filter(is_sweep, map(str, sorted(Path(ROOT).glob("benchmarks/*.yaml"))))
-    assert [len(load_sweep(path, data).trials) for path in sweeps] == [9, 9, 30, 102, 7, 7, 96]
+    assert [len(load_sweep(path, data).trials) for path in sweeps] == [9, 9, 30, 340, 7, 7, 96]
 
 
 def test_json_and_yaml_mean_the_same():
