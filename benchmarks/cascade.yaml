@@ -15,4 +15,4 @@ data:
     en: {source: "{ENGLISH}"}
     pairs_ru: {source: "{DATA}/sberquad/standin-dev.json.gz"}
     pairs_uk: {source: "{DATA}/ukrainian/dev-human-v2.0.json"}
-    pairs_en: {source: "{DATA}/squad/dev-v1.1.json.gz"}
+    pairs_en: {source: "{ENGLISH}"}

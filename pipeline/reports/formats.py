@@ -46,7 +46,7 @@ def warning(sentences: Iterable[str]) -> str:
 def as_text(source: Table) -> str:
     """For a terminal."""
     lines = table(_cells(source, str, "*{}".format), left_aligned=source.label_count)
-    return f"{lines}\n\n{source.caption}".rstrip()
+    return "\n\n".join(filter(None, [source.title and f"{source.title}:", lines, source.caption]))
 
 
 def as_markdown(source: Table) -> str:
@@ -54,7 +54,8 @@ def as_markdown(source: Table) -> str:
     header, *rows = _cells(source, _markdown, "**{}**".format)
     rule = ["---" if index < source.label_count else "---:" for index in range(len(header))]
     lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
-    return "\n".join([*lines, "", _markdown(source.caption), ""])
+    heading = [f"### {_markdown(source.title)}", ""] if source.title else []
+    return "\n".join([*heading, *lines, "", _markdown(source.caption), ""])
 
 
 def as_latex(source: Table) -> str:
@@ -62,9 +63,10 @@ def as_latex(source: Table) -> str:
     cells = _cells(source, _latex, r"\textbf{{{}}}".format)
     header, *rows = (" & ".join(row) + r" \\" for row in cells)
     columns = "l" * source.label_count + "r" * (len(source.header) - source.label_count)
+    caption = f"{source.title}. {source.caption}" if source.title else source.caption
     lines = [r"% \usepackage{booktabs}", r"\begin{table}", r"\centering"]
     lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows]
-    lines += [r"\bottomrule", r"\end{tabular}", rf"\caption{{{_latex(source.caption)}}}"]
+    lines += [r"\bottomrule", r"\end{tabular}", rf"\caption{{{_latex(caption)}}}"]
     return "\n".join([*lines, r"\end{table}", ""])
 
 

@@ -35,6 +35,7 @@ class Observation(NamedTuple):
     values: Mapping[str, Any]
     result: SetResult
     steps: int
+    point: Point
 
     @property
     def score(self) -> float:
@@ -83,7 +84,7 @@ def finished_trials(study: Study) -> list[Finished]:
 def observations(study: Study, trials: Sequence[Finished]) -> list[Observation]:
     """The numbers of the sets and metrics that the layout asks for, in its order."""
     found = [
-        Observation(point.values | {"set": name, "metric": metric}, result, steps)
+        Observation(point.values | {"set": name, "metric": metric}, result, steps, point)
         for point, run, results in trials
         for steps in [run.steps]
         for name, result in results.sets.items()
@@ -116,8 +117,20 @@ def gather(found: Iterable[Observation], keys: Sequence[str]) -> dict[Labels, Ce
     return dict(cells)
 
 
+def spread_over(found: Sequence[Observation], keys: Sequence[str]) -> list[Observation]:
+    """A baseline that was not swept over one of `keys` is repeated beside each value of it."""
+    firsts = (cell.observations[0].values for cell in gather(found, keys).values())
+    places = [{key: own[key] for key in keys} for own in firsts if own.keys() >= set(keys)]
+    spread = []
+    for seen in found:
+        fits = (at for at in places if labels(at | dict(seen.values), keys) == labels(at, keys))
+        spread += [seen._replace(values=at | dict(seen.values)) for at in fits] or [seen]
+    return spread
+
+
 def pivots(study: Study, found: Sequence[Observation], trials: Sequence[Finished]) -> list[Table]:
     """One table; or, where the layout's columns make it too wide, one for each metric and set."""
+    found = spread_over(found, study.layout.columns)
     measures = ["metric", *([] if "set" in study.layout.rows else ["set"])]
     width = len(gather(found, [*study.layout.columns, *measures]))
     parts = gather(found, [key for key in measures if key not in study.layout.columns])
@@ -149,7 +162,7 @@ def _pivot(
         if (cell := cells.get(place)) is None:
             return NOT_SWEPT
         count = len(cell.observations)
-        total = planned[labels(cell.observations[0].values, trial_keys)]
+        total = planned[labels(cell.observations[0].point.values, trial_keys)]
         shown = number(cell.mean)
         shown += "" if cell.spread is None else f" ± {number(cell.spread, like=cell.mean)}"
         shown += f" ({count} of {total})" if count < total else ""
@@ -175,7 +188,7 @@ def _pivot(
         caption += (
             " Some cells of one column were scored on different examples: don't compare those."
         )
-    return Table(header, body, len(row_keys), f"{title}. {caption}" if title else caption, title)
+    return Table(header, body, len(row_keys), caption, title)
 
 
 def _in_order(study: Study, found: Sequence[Observation], keys: Sequence[str]) -> list[Labels]:

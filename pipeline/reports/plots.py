@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from pipeline import bootstrap
-from pipeline.reports.pivot import NOT_SWEPT, Cell, Labels, Observation, gather
+from pipeline.reports.pivot import NOT_SWEPT, Cell, Labels, Observation, gather, spread_over
 from pipeline.runs.folder import Run
 from pipeline.studies.folder import label, short_key
 
@@ -68,6 +68,7 @@ def against_value(found: Sequence[Observation], x: str, others: Sequence[str], n
     while count > 1 and len(gather(found, others[:count])) > len(_COLOURS):
         count -= 1
     line_keys, panel_keys = others[:count], others[count:]
+    found = spread_over(found, panel_keys)
     values = {label(seen.values[x]): seen.values[x] for seen in found if x in seen.values}
     is_scale = all(map(is_number, values.values()))
     positions = values if is_scale else {text: index for index, text in enumerate(values)}

@@ -63,11 +63,19 @@ def test_a_wide_sweep_gets_a_table_for_each_metric_and_a_panel_for_each_column(c
     rows = markdown_rows()
     assert rows[0][2:] == rows[4][2:] == [f"SIZE={size}" for size in grid["SIZE"]]
     for metric, table in (("toy_accuracy", rows[2:4]), ("toy_errors", rows[6:])):
-        assert f"{metric} on main. Test scores" in Path("runs/study/results.md").read_text()
+        assert f"### {metric} on main\n\n| train" in Path("runs/study/results.md").read_text()
         shown = [float(row[at].strip("*")) for at in range(2, 7) for row in table]
         assert shown == pytest.approx([float(row[metric]) for row in sweeps.rows()], abs=0.01)
     plot = Path("runs/study/plots/main.toy_errors.by.train.max_steps.svg").read_text()
     assert plot.count('id="axes_') == 5
+
+
+def test_a_baseline_that_lacks_a_columns_key_competes_in_each_column(cli, runner):
+    variants = {"slow": {"train.learning_rate": 1e-5}, "fixed": {"SIZE": 8}}
+    cli("sweep", sweeps.write(grid={"SIZE": [4, 6]}, variants=variants, report={"columns": "SIZE"}))
+    header, _, _, fixed = markdown_rows()
+    assert header[1:3] == ["SIZE=4 main toy_accuracy", "SIZE=6 main toy_accuracy"]
+    assert fixed[:3] == ["fixed", "**100.00**", "**100.00**"]
 
 
 def test_scores_on_different_examples_do_not_compete(cli, runner):
