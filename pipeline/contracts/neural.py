@@ -84,11 +84,9 @@ class NeuralTransform(Network):
             results.update(zip(batch, compute([items[row] for row in batch]), strict=True))
         return [results[row] for row in range(len(items))]
 
-    @contextmanager
-    def progress(self, total: int, unit: str) -> Iterator[Callable[[int], Any]]:
+    def progress(self, total: int, unit: str) -> AbstractContextManager[Callable[[int], Any]]:
         """For a loop of its own: a function that advances a progress bar."""
-        with progress_bar("predicting", total, unit) as bar:
-            yield bar.update
+        return showing_progress("predicting", total, unit)
 
     @contextmanager
     def inference(self) -> Iterator[None]:
@@ -158,6 +156,13 @@ class Head(Network):
     def predict(self, vectors: Vectors) -> list[Any]:
         """One prediction per sequence."""
         raise NotImplementedError
+
+
+@contextmanager
+def showing_progress(doing: str, total: int, unit: str) -> Iterator[Callable[[int], Any]]:
+    """A function that advances a progress bar."""
+    with progress_bar(doing, total, unit) as bar:
+        yield bar.update
 
 
 def require_finite(*scores: Tensor | ArrayLike) -> None:

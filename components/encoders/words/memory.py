@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from components.encoders.words import Sentence
+from pipeline.contracts.neural import showing_progress
 from pipeline.contracts.packing import CPU_TOKENS, within_budget
-from pipeline.progress import progress_bar
 
 _MOST_NUMBERS = 2**28
 
@@ -29,13 +29,13 @@ class Memory:
             sorted(dict.fromkeys(map(tuple, filter(None, sentences))), key=cost),
             _MOST_NUMBERS,
         )
-        with progress_bar("reading", len(distinct), "sentences") as bar:
+        with showing_progress("reading", len(distinct), "sentences") as advance:
             for batch in within_budget(distinct, cost, CPU_TOKENS):
                 values = compute(batch)
                 if (room := room - values.numel()) < 0:
                     return
                 self._vectors.update(zip(batch, values.split([*map(len, batch)]), strict=True))
-                bar.update(len(batch))
+                advance(len(batch))
 
     @torch.no_grad()
     def recall(self, batch: Sequence[Sentence], compute: Compute) -> Tensor:
