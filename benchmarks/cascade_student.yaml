@@ -10,3 +10,5 @@ data:
     en: {source: "{DATA}/squad/dev-v1.1.json.gz"}
     ru: {source: "{DATA}/sberquad/standin-dev.json.gz"}
     uk: {source: "{DATA}/ukrainian/dev-human-v2.0.json"}
+train:
+  epochs: 1
