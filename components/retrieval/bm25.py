@@ -1,10 +1,12 @@
 """BM25, by bm25s."""
 
+import importlib
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated, Any
 
-import bm25s
 import numpy as np
 import Stemmer
 from pydantic import Field, NonNegativeFloat, PositiveInt
@@ -16,6 +18,21 @@ from pipeline.contracts import Estimator
 from pipeline.errors import UserError, choices
 
 NO_STEMMING = "none"
+
+
+def _import_without_jax(name: str) -> ModuleType:
+    """bm25s starts any JAX that it finds, which then takes three quarters of a GPU's memory."""
+    loaded = sys.modules.get("jax")
+    sys.modules["jax"] = None  # type: ignore[assignment]
+    try:
+        return importlib.import_module(name)
+    finally:
+        del sys.modules["jax"]
+        if loaded:
+            sys.modules["jax"] = loaded
+
+
+bm25s = _import_without_jax("bm25s")
 
 
 class Bm25(Ranker, Estimator):
