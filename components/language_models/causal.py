@@ -11,7 +11,7 @@ from torch import Tensor
 from components.encoders.dropout import Rate
 from components.encoders.tokenizer import Encoding, Ints
 from components.encoders.transformer import Transformer
-from components.language_models.completing import LanguageModel
+from components.language_models.completing import MOST_CONTEXT, Endings, LanguageModel
 from components.language_models.lstm import surprises
 from components.language_models.on_transformer import MaxLength, OnTransformer
 from components.language_models.scores import Scored
@@ -90,8 +90,10 @@ class CausalLm(OnTransformer, LanguageModel):
         tokenizer = self.encoder.tokenizer
         return [tokenizer.start_id or 0, *tokenizer.tokenize([text])[text].ids.tolist()]
 
-    def next_probabilities(self, openings: Sequence[Sequence[int]]) -> np.ndarray:
-        """[openings, tokens]."""
+    def next_probabilities(self, text: str, endings: Endings = ((),)) -> np.ndarray:
+        """[endings, tokens]."""
+        before = self.opening(text)[-MOST_CONTEXT:]
+        openings = [[*before, *ending] for ending in endings]
         with self.inference():
             values, packing = self._states([np.array(ids[-self.max_length :]) for ids in openings])
             last = packing.last(values)

@@ -17,6 +17,8 @@ _LETTERS = regex.compile(r"[\w'’-]+")
 _MOST_PIECES, _BEAM = 30, 24
 MOST_CONTEXT = 200
 
+Endings = Sequence[Sequence[int]]
+
 
 class LanguageModel(Component):
     """What `next_words` needs of a model. These defaults suit one that has a `text_vocabulary`."""
@@ -37,18 +39,9 @@ class LanguageModel(Component):
         """A word as its units spell it."""
         return self.vocabulary.normalise(word)
 
-    def opening(self, text: str) -> list[int]:
-        """The units of a line that begins with `text`."""
-        return [*self.vocabulary([text])[0][:-1].tolist()]
-
-    def next_probabilities(self, openings: Sequence[Sequence[int]]) -> np.ndarray:
-        """[openings, units]."""
+    def next_probabilities(self, text: str, endings: Endings = ((),)) -> np.ndarray:
+        """[endings, units]: what follows a line that begins with `text` and then each ending."""
         raise NotImplementedError
-
-    def after(self, text: str) -> np.ndarray:
-        """The probability of each unit after `text`."""
-        row: np.ndarray = self.next_probabilities([self.opening(text)[-MOST_CONTEXT:]])[0]
-        return row
 
 
 class Completed(NamedTuple):
@@ -81,17 +74,16 @@ class NextWords(Transform):
         assert last is not None
         before, typed = text[: last.start()], self._model.spelling(last[2] or "")
         if not self._model.by_words:
-            opening = self._model.opening(before)[-MOST_CONTEXT:]
-            return self._search(opening, " " * bool(before and (last[1] or not typed)) + typed)
-        pairs = zip(self._pieces, self._model.after(before).tolist(), strict=True)
+            return self._search(before, " " * bool(before and (last[1] or not typed)) + typed)
+        pairs = zip(self._pieces, self._model.next_probabilities(before)[0].tolist(), strict=True)
         return Counter({w: p for w, p in pairs if w.startswith(typed) and w[:1].isalnum()})
 
-    def _search(self, opening: list[int], typed: str) -> Counter[str]:
+    def _search(self, before: str, typed: str) -> Counter[str]:
         """Each way to spell a word adds its probability, times that of the word ending there."""
         found: Counter[str] = Counter()
-        beam: list[tuple[float, str, list[int]]] = [(1.0, "", opening)]
+        beam: list[tuple[float, str, list[int]]] = [(1.0, "", [])]
         for _ in range(_MOST_PIECES):
-            rows = self._model.next_probabilities([ids for _, _, ids in beam])
+            rows = self._model.next_probabilities(before, [ids for _, _, ids in beam])
             longer = []
             for (probability, text, ids), row in zip(beam, rows, strict=True):
                 if text.strip()[:1].isalnum() and text.startswith(typed):

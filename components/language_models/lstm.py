@@ -13,7 +13,7 @@ from torch.nn.functional import cross_entropy
 
 from components.encoders.dropout import Dropout, Rate
 from components.encoders.words import ContextFree, Size
-from components.language_models.completing import MOST_CONTEXT, LanguageModel
+from components.language_models.completing import MOST_CONTEXT, Endings, LanguageModel
 from components.language_models.lstm_states import Line, LstmStates
 from components.language_models.scores import Scored
 from components.language_models.vocabulary import TextVocabulary
@@ -89,20 +89,15 @@ class LstmLm(Model, LanguageModel):
         lines = list(map(self._line, text))
         return self.in_batches(lines, self.size, self._scored)
 
-    def next_probabilities(self, openings: Sequence[Sequence[int]]) -> np.ndarray:
-        """[openings, units]."""
-        return self._next([Line(np.array(ids), ()) for ids in openings])
-
-    def after(self, text: str) -> np.ndarray:
-        """From the text itself: `inputs` reads the letters even of an unknown word."""
-        ids, forms = self._line(text)
-        opening = slice(-MOST_CONTEXT - 1, -1)
-        row: np.ndarray = self._next([Line(ids[opening], forms[opening])])[0]
-        return row
-
-    def _next(self, lines: Sequence[Line]) -> np.ndarray:
+    def next_probabilities(self, text: str, endings: Endings = ((),)) -> np.ndarray:
+        """[endings, units]. `inputs` reads the letters even of a word that is unknown."""
         if self._directions[0] != "forward":
             raise UserError("a backward model can't complete a text. Remove `next_words`.")
+        ids, forms = (part[-MOST_CONTEXT - 1 : -1] for part in self._line(text))
+        units = self.vocabulary.units
+        lines = [
+            Line(np.array([*ids, *own]), [*forms, *(units[n] for n in own)]) for own in endings
+        ]
         with self.inference():
             states, packing = self.featurizer.states(lines)
             last = packing.last(states[0][-1])

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from components.language_models.completing import LanguageModel
+from components.language_models.completing import Endings, LanguageModel
 from components.language_models.scores import Scored
 from components.language_models.vocabulary import EDGE, TextVocabulary
 from pipeline.contracts import Estimator
@@ -73,8 +73,10 @@ class NgramLm(LanguageModel, Estimator):
         totals = np.add.reduceat(logarithms, np.cumsum([0, *(len(ids) - 1 for ids in lines[:-1])]))
         return list(map(self.vocabulary.scored, lines, totals.tolist()))
 
-    def next_probabilities(self, openings: Sequence[Sequence[int]]) -> np.ndarray:
-        """[openings, units]."""
+    def next_probabilities(self, text: str, endings: Endings = ((),)) -> np.ndarray:
+        """[endings, units]."""
+        before = self.vocabulary([text])[0][:-1][-self._order :].tolist()
+        openings = [[*before, *ending] for ending in endings]
         last = self._places([np.array([*ids, EDGE]) for ids in openings])[0]
         histories = last[np.cumsum(list(map(len, openings))) - 1].repeat(self._size, 0)
         units = np.tile(np.arange(self._size), len(openings))

@@ -27,7 +27,7 @@ def fitted(lines, min_count=1, **settings):
 @given(LINES, st.text("abcz ", max_size=7), st.integers(2, 5), st.sampled_from([None, 0.3, 1.0]))
 def test_the_probabilities_sum_to_one_and_none_is_zero(lines, text, order, discount):
     model = fitted([*lines, "a b"], order=order, discount=discount)
-    [probabilities] = model.next_probabilities([model.opening(text)])
+    [probabilities] = model.next_probabilities(text)
     assert probabilities.sum() == pytest.approx(1)
     assert probabilities.min() > 0
 
