@@ -1,9 +1,10 @@
-"""Prints a gzipped SQuAD file without the articles that another one has."""
+"""Prints a SQuAD file without the articles that another one has."""
 
 import argparse
-import gzip
 import json
 from pathlib import Path
+
+from components.text.json_files import json_entries
 
 
 def main() -> None:
@@ -13,8 +14,7 @@ def main() -> None:
     parser.add_argument("other", type=Path)
     arguments = parser.parse_args()
     source, other = (
-        json.loads(gzip.decompress(path.read_bytes()))["data"]
-        for path in (arguments.source, arguments.other)
+        next(json_entries(path))["data"] for path in (arguments.source, arguments.other)
     )
     titles = {article["title"] for article in other}
     print(json.dumps({"data": [own for own in source if own["title"] not in titles]}))

@@ -42,7 +42,8 @@ def train(
         _train_children(config, kept)  # after the data is read, so that its mistakes show at once
         overlaps = [*leaks(sets), *inherited_leaks(config, sets, kept)]
         if kept and any(map(config.is_raw, config.sets("train"))):  # it was cut for the old tests
-            overlaps += seen_by(kept, sets)
+            trained = [data for data in sets if data.spec.split == "train"]
+            overlaps += seen_by(kept, [data for data in sets if not any(leaks([*trained, data]))])
         for leak in overlaps:
             log.warning("%s", leak)
         machine = hardware.describe()

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shutil
 from collections import Counter
 from collections.abc import Mapping
 from itertools import islice
@@ -66,7 +67,7 @@ class FilteredEncoder(Derivation):
         for name in ("modules.json", POOLING_FILE):  # a sentence encoder's
             if (self._source.folder / name).exists():
                 (folder / name).parent.mkdir(exist_ok=True)
-                (folder / name).write_bytes((self._source.folder / name).read_bytes())
+                shutil.copyfile(self._source.folder / name, folder / name)
         result = Source(f"the filtered {self._source.name}", folder)
         self._verify(tokenizer, Tokenizer(result), new_ids)
         before, after = parameter_count(self._source), parameter_count(result)

@@ -64,7 +64,7 @@ def against_value(found: Sequence[Observation], x: str, others: Sequence[str], n
 
     Where the lines would outnumber the colours, the last of `others` make panels instead.
     """
-    first, count = found[0], len(others)
+    count = len(others)
     while count > 1 and len(gather(found, others[:count])) > len(_COLOURS):
         count -= 1
     line_keys, panel_keys = others[:count], others[count:]
@@ -80,27 +80,14 @@ def against_value(found: Sequence[Observation], x: str, others: Sequence[str], n
     for axes, (where, panel) in zip(grid, panels.items(), strict=True):
         for place, line in gather(panel.observations, line_keys).items():
             colour, marker = looks[place]
-            if x in line.observations[0].values:
-                cells = {
-                    positions[at]: own for (at,), own in gather(line.observations, [x]).items()
-                }
-                look = {"color": colour, "marker": marker, "ls": "-" if is_scale else ""}
-                handles[place] = _curve(axes, cells, bounds, **look)
-            else:
-                handles[place] = _level(axes, line, bounds, colour)
+            look = {"color": colour, "marker": marker, "ls": "-" if is_scale else ""}
+            handles[place] = _line(axes, line, x, positions, bounds, look)
         _mark_positions(axes, positions, is_scale)
         axes.set(title=line_name(panel_keys, where), xlabel=x)
         if axes is not grid[0]:
             axes.sharey(grid[0])
     grid[0].autoscale_view()
-    sizes = {seen.result.scores["examples"] for seen in found}
-    title = f"{first.values['metric']} on {first.values['set']}"
-    title += f" ({sizes.pop():,} examples)" if len(sizes) == 1 else ""
-    measure = first.values["metric"]
-    if is_repeated:
-        measure += ", mean ± standard deviation"
-    elif first.result.resamples.get(measure):
-        measure += f", with its {bootstrap.CONFIDENCE:.0%} interval"
+    title, measure = _captions(found, is_repeated)
     figure.suptitle(f"{title}\n{note}".strip())
     figure.supylabel(measure, fontsize="medium")
     return _finish(figure, title, [(own, line_name(line_keys, at)) for at, own in handles.items()])
@@ -117,6 +104,19 @@ def training_curves(runs: Mapping[str, Sequence[Run]]) -> Iterator[Plot]:
                     panels[title].append((name, points))
         if panels:
             yield _panels(panels, dict(zip(names[start:], _COLOURS, strict=False)))
+
+
+def _captions(found: Sequence[Observation], is_repeated: bool) -> tuple[str, str]:
+    """The figure's title, and what its vertical axis shows."""
+    first, sizes = found[0], {seen.result.scores["examples"] for seen in found}
+    metric = first.values["metric"]
+    title = f"{metric} on {first.values['set']}"
+    title += f" ({sizes.pop():,} examples)" if len(sizes) == 1 else ""
+    if is_repeated:
+        return title, f"{metric}, mean ± standard deviation"
+    if first.result.resamples.get(metric):
+        return title, f"{metric}, with its {bootstrap.CONFIDENCE:.0%} interval"
+    return title, metric
 
 
 def _series(run: Run) -> dict[str, dict[int, float]]:
@@ -188,7 +188,17 @@ def _interval(cell: Cell) -> tuple[float, float]:
     return bootstrap.interval(resamples, seen.result.groups) if resamples else (np.nan, np.nan)
 
 
-def _curve(axes: Axes, cells: Mapping[float, Cell], bounds: _Bounds, **look: Any) -> Any:
+def _line(
+    axes: Axes,
+    line: Cell,
+    x: str,
+    positions: Mapping[str, float],
+    bounds: _Bounds,
+    look: dict[str, Any],
+) -> Any:
+    if x not in line.observations[0].values:
+        return _level(axes, line, bounds, look["color"])
+    cells = {positions[at]: own for (at,), own in gather(line.observations, [x]).items()}
     places = sorted(cells)
     means = np.array([cells[at].mean for at in places])
     reaches = abs(np.array([bounds(cells[at]) for at in places]).T - means)

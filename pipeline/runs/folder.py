@@ -90,7 +90,7 @@ class Run:
         """The manifest as it is on the disk; empty if this is not a run."""
         return read_stamped(self.folder / _MANIFEST, FORMAT, FORMAT_VERSION)
 
-    def note_trained_on(self, groups: Iterable[str], *earlier: "Run") -> None:
+    def note_trained_on(self, groups: Iterable[str], earlier: Iterable["Run"]) -> None:
         """Keep checksums of the training data's groups, and of those that `earlier` runs noted."""
         known = set(map(_checksum, groups)).union(*(run._trained_on() for run in earlier))
         with atomic(self.folder / _GROUPS) as partial:

@@ -88,7 +88,7 @@ def start(
     )
     groups = set().union(*(own.shown_groups() for own in sets if own.spec.split == "train"))
     # A raw set may have been cut for other test sets before.
-    work.note_trained_on(groups, work, *[run] * ("continues" in work.manifest))
+    work.note_trained_on(groups, [work, run] if "continues" in work.manifest else [work])
     _copy_parts(config, work, run)
     _write_config(config, work)
     if "continues" in work.manifest and not work.checkpoints.exists():

@@ -13,9 +13,8 @@ from components.encoders.words.recurrence import LstmLayer
 from components.encoders.words.standardising import Standardiser
 from pipeline.contracts.packing import Vectors
 
-_PROJECTED_SCALE = (
-    0.2  # or at the high rate that small networks learn at, it would outrun the others
-)
+# Unscaled, at the high rate that small networks learn at, a projection outruns the other features.
+_PROJECTED_SCALE = 0.2
 
 
 class Concatenation(WordFeaturizer):
