@@ -57,7 +57,7 @@ def test_a_tagger(family, encoders, cli):
     stock, tokenizer = exported(cli, "runs/pos_transformer", "AutoModelForTokenClassification")
     inputs = tokenizer(words, is_split_into_words=True, return_tensors="pt")
     firsts = [inputs.word_ids().index(number) for number in range(len(words))]
-    torch.testing.assert_close(stock(**inputs).logits[0, firsts], ours)
+    torch.testing.assert_close(stock(**inputs).logits[0, firsts], ours.cpu())
 
 
 def test_a_reader(encoders, cli):

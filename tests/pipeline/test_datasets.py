@@ -112,7 +112,7 @@ def test_a_raw_corpus_loses_the_test_sentences_and_nothing_else():
 
 
 def test_resuming_tells_each_overlap_once_and_also_one_with_the_corpus_as_it_was_cut(cli):
-    corpus = write("raw.txt", language.text(40, seed=1))
+    corpus = write("raw.txt", language.text(400, seed=1))
     treebank, later = (write(f"{seed}.conllu", language.conllu(5, seed)) for seed in (0, 1))
     command = [
         "train",
@@ -123,7 +123,7 @@ def test_resuming_tells_each_overlap_once_and_also_one_with_the_corpus_as_it_was
         f"treebank={treebank}",
     ]
     command += ["--set", "train.epochs=1", "--set", "data.holdout=0"]
-    command += ["--set", "METHOD=random_vectors", "--resume", "--test"]
+    command += ["--set", "chainer.vectors.size=4", "--resume", "--test"]
     for test in (treebank, treebank, later):
         assert cli(*command, f"treebank={test}").err.count("may be too high") == 1
 

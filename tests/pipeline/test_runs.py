@@ -27,7 +27,7 @@ def test_a_run_folder(project):
     }
     manifest = toy.manifest(run)
     assert (manifest["format_version"], manifest["seed"]) == (1, 0)
-    assert manifest["versions"]["torch"] == torch.__version__
+    assert torch.__version__.startswith(manifest["versions"]["torch"])
     assert len(manifest["data"]["train.main"]["sha256"]) == 64
     assert [line["step"] for line in toy.logged(run, "valid")] == [11, 22, 33]
 

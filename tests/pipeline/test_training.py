@@ -15,6 +15,7 @@ from pipeline.training.batches import Examples, make_epoch, passes, sampled
 from pipeline.training.rates import learning_rate
 from pipeline.training.updates import Updater
 from tests.support import toy
+from tests.support.tiny import DEVICE
 
 
 class NextWord(Model):
@@ -32,7 +33,7 @@ class NextWord(Model):
         return len(words)
 
     def forward(self, batch):
-        words = torch.tensor([word for row in batch for word in row])
+        words = torch.tensor([word for row in batch for word in row], device=DEVICE)
         logits = self.output(self.table(words))
         return Loss(nn.functional.cross_entropy(logits, words // 2, reduction="sum"), len(words))
 
@@ -46,7 +47,7 @@ def random_batches(count):
 @pytest.mark.parametrize("clip_norm", [0.05, 100.0])
 def test_unequal_passes_and_sparse_rows_give_plain_adamw(tied, clip_norm):
     torch.manual_seed(0)
-    ours = NextWord(tied)
+    ours = NextWord(tied).to(DEVICE)
     plain = copy.deepcopy(ours)
     settings = TrainSettings(
         batch_size=4, max_tokens=11, weight_decay=0.3, clip_norm=clip_norm, precision="fp32"
@@ -79,7 +80,7 @@ def test_optimizer_state_moves_between_the_row_and_dense_forms(first, second):
         return Updater(model, settings, Hardware(settings))
 
     torch.manual_seed(0)
-    model = NextWord()
+    model = NextWord().to(DEVICE)
     before = updater(model, first)
     *warm_up, last = random_batches(12)
     for batch in warm_up:
@@ -180,7 +181,7 @@ def test_heads_can_learn_faster_than_what_is_pretrained():
         def pretrained_layers(self):
             return [[self.table.weight]]
 
-    model = Adapted()
+    model = Adapted().to(DEVICE)
     before = copy.deepcopy(model)
     settings = TrainSettings(learning_rate=1e-3, head_learning_rate=0.05, weight_decay=0)
     Updater(model, settings, Hardware(settings)).update(random_batches(1)[0], 1e-3)
@@ -199,7 +200,7 @@ class Layered(Model):
         return [[layer.weight] for layer in self.layers[:3]]
 
     def forward(self, batch):
-        return Loss(self.layers(torch.ones(2)).sum(), 1)
+        return Loss(self.layers(torch.ones(2, device=DEVICE)).sum(), 1)
 
 
 @pytest.mark.parametrize(
@@ -214,7 +215,10 @@ class Layered(Model):
 )
 def test_what_holds_pretrained_layers_back(settings, step, moves):
     torch.manual_seed(0)
-    model, settings = Layered(), TrainSettings(weight_decay=0, precision="fp32", **settings)
+    model, settings = (
+        Layered().to(DEVICE),
+        TrainSettings(weight_decay=0, precision="fp32", **settings),
+    )
     before, updater = copy.deepcopy(model), Updater(model, settings, Hardware(settings))
     updater.thaw.prepare(step)
     updater.update([None], 0.01)

@@ -10,6 +10,7 @@ import transformers
 
 from pipeline import ROOT
 
+DEVICE = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 PACKED = ("bert", "distilbert", "roberta", "xlm-roberta")
 FAMILIES = (*PACKED, "electra")
 DEMO = Path(ROOT) / "configs" / "demo"

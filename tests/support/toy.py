@@ -105,7 +105,8 @@ def spawn(*arguments, launcher=(), **options):
     return subprocess.Popen(
         [sys.executable, *launcher, "-m", "pipeline", *map(str, arguments)],
         **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options,
-        env=os.environ | {"PYTHONPATH": ROOT},
+        env=os.environ
+        | {"PYTHONPATH": os.pathsep.join([ROOT, os.environ.get("PYTHONPATH", ROOT)])},
     )
 
 

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-import torch
+import numpy as np
 from torch import nn
 
 from pipeline import (
@@ -89,7 +89,7 @@ class VoteHead(Head):
         self.linear = nn.Linear(size, 2)
 
     def loss(self, vectors, targets):
-        gold = torch.tensor(targets).repeat_interleave(torch.tensor(vectors.packing.lengths))
+        gold = vectors.packing.tensor(np.repeat(targets, vectors.packing.lengths))
         total = nn.functional.cross_entropy(self.linear(vectors.values), gold, reduction="sum")
         return Loss(total, len(gold))
 

@@ -38,7 +38,8 @@ def test_each_config_learns_and_labels_alike_in_any_batch(name, sets, encoders):
         "frozen": {"ENCODER": encoders["bert"], "chainer.linear.c": 1e4},
         "transformer": {
             "ENCODER": encoders["roberta"],
-            "train.learning_rate": 5e-3,
+            "train.learning_rate": 2e-3,
+            "train.epochs": 10,
             "train.batch_size": 8,
         },
         "bilstm": {"VECTORS": "vectors.txt", "train.epochs": 4},

@@ -193,7 +193,7 @@ def test_fifty_fast_steps_equal_fifty_plain_ones(encoders, family):
     records = list(SquadReader().read(tiny.DEMO / "en-train.jsonl"))
     columns = {name: [r.values[name] for r in records] for name in SquadReader.columns}
     windows = QaWindows(encoders[family], 96)(columns["context"], columns["question"])
-    fast = BertReader(encoders[family], dropout=0.0)
+    fast = BertReader(encoders[family], dropout=0.0).to(tiny.DEVICE)
     instances = [
         w
         for row in zip(windows, columns["answers"], strict=True)
@@ -232,7 +232,7 @@ def test_fifty_fast_steps_equal_fifty_plain_ones(encoders, family):
     for name, weight in fast.encoder.network.named_parameters():
         if not name.endswith(shifts):
             torch.testing.assert_close(
-                weight, plain.get_parameter(name), atol=1e-4, rtol=0, msg=name
+                weight.cpu(), plain.get_parameter(name), atol=1e-4, rtol=0, msg=name
             )
 
 
