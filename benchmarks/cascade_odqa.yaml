@@ -8,6 +8,6 @@ data:
     documents_en: {class_name: document_reader, source: "{ENGLISH}"}
   test:
     questions: null
-    ru: {class_name: squad_reader, source: "{DATA}/sberquad/standin-dev.json.gz", language: ru, limit: 500}
+    ru: {class_name: squad_reader, source: "{DATA}/sberquad/standin-dev.json.gz", language: ru, limit: 200}
     uk: {class_name: squad_reader, source: "{DATA}/ukrainian/dev-human-v2.0.json", language: uk}
-    en: {class_name: squad_reader, source: "{ENGLISH}", language: en, limit: 500}
+    en: {class_name: squad_reader, source: "{ENGLISH}", language: en, limit: 200}

@@ -1,10 +1,10 @@
-# ranker_student on the pairs of cascade_teacher. DATA is the data folder.
+# ranker_student on three times the pairs of cascade_teacher. DATA is the data folder.
 extends: ../configs/ranker_student.yaml
 variables: {DATA: data, TEACHER: cascade_teacher.yaml}
 data:
   train:
-    en: {source: "{DATA}/squad/train-v1.1.subset.json.gz", limit: 1500}
-    ru: {source: "{DATA}/sberquad/standin-train.json.gz", without: null, limit: 1500}
+    en: {source: "{DATA}/squad/train-v1.1.subset.json.gz", limit: 4500}
+    ru: {source: "{DATA}/sberquad/standin-train.json.gz", without: null, limit: 4500}
   holdout: 0
   test:
     en: {source: "{DATA}/squad/dev-v1.1.json.gz"}

@@ -23,7 +23,7 @@ chainer:
     - {id: lookup, ref: store, in: [top_hits], out: [top_passages, top_texts]}
     - {id: reader, config_path: "{READER}", each: [top_texts],
        in: [top_texts, question], out: [answer, start, score, raw_score]}
-    - {id: chooser, class_name: best_answer, ranker_weight: 20, min_raw_score: 0,
+    - {id: chooser, class_name: best_answer, ranker_weight: 45, min_raw_score: 0,
        in: [top_passages, top_hits, answer, start, score, raw_score],
        out: [answer, score, passage, document, offset]}
   out: [answer, score, passage, document]

@@ -45,6 +45,7 @@ train:
     - {name: answer_em, inputs: [answers, answer]}
     - {id: recall_at_1, name: recall_at_k, k: 1, inputs: [context, answers, passages, hits]}
     - {id: recall_at_10, name: recall_at_k, k: 10, inputs: [context, answers, passages, hits]}
+    - {id: recall_at_50, name: recall_at_k, k: 50, inputs: [context, answers, first_passages, first_hits]}
     - {name: mrr, inputs: [context, answers, passages]}
     - {id: ranking_f1_at_50, name: ranking_f1, inputs: [context, answers, first_passages, first_hits]}
     - {id: ranking_f1_at_10, name: ranking_f1, inputs: [context, answers, passages, hits]}

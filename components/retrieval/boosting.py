@@ -31,7 +31,7 @@ class XgboostRanker(Ranker, Estimator):
         learning_rate: Each tree's weight.
         subsample: The share of the pairs that a tree sees.
         compare: Give the trees the vectors' difference and product too. From the two vectors alone,
-            as published, a shallow tree can hardly tell whether they match.
+            as published, shallow trees tell less well whether they match.
     """
 
     def __init__(
