@@ -15,8 +15,9 @@ def table(rows: Sequence[Sequence[str]], left_aligned: int | None = None) -> str
 
 
 def number(value: float | None, like: float | None = None) -> str:
-    """A score with two decimals, or four if it is below 1; or with as many as `like` has."""
+    """A score with two decimals, four below 1 and six below 0.01; or as many as `like` has."""
     if value is None or isinstance(value, int):
         return "-" if value is None else str(value)
     size = abs(value if like is None else like)
-    return f"{value:.{4 if 0 < size < 1 else 2}f}"
+    decimals = 6 if 0 < size < 0.01 else 4 if 0 < size < 1 else 2
+    return f"{value:.{decimals}f}"

@@ -32,12 +32,13 @@ def test_every_shipped_config_is_valid():
     benchmarks = set(Path(ROOT).glob("benchmarks/*.yaml"))
     sweeps = {path for path in benchmarks if is_sweep(str(path))}
     configs = [*shipped_configs().values(), *benchmarks - sweeps]
-    assert len([load_config(path) for path in configs]) == 57
+    assert len([load_config(path) for path in configs]) == 58
 
 
-def test_every_benchmarks_sweep_is_valid(shared):
+def test_every_benchmarks_sweep_that_needs_no_earlier_run_is_valid(shared):
     data = Overrides({"DATA": str(shared / "data")})
     sweeps = filter(is_sweep, map(str, sorted(Path(ROOT).glob("benchmarks/*.yaml"))))
+    sweeps = [path for path in sweeps if "../runs/" not in Path(path).read_text()]
     assert [len(load_sweep(path, data).trials) for path in sweeps] == [9, 9, 30, 340, 7, 7, 96]
 
 

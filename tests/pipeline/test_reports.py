@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from pipeline import Marked, train_model
 from pipeline.reports.page import _segments
+from pipeline.tables import number
 from tests.support import sweeps, toy
 from tests.support.sweeps import GRID
 
@@ -171,3 +172,7 @@ def test_tensorboard_gets_what_the_metrics_file_has(cli):
     cli("train", "toy.yaml", "--set", "train.trackers=aim", "--overwrite").fails_with(
         "not installed"
     )
+
+
+def test_a_small_number_keeps_digits_that_tell_it_from_another():
+    assert [*map(number, [93.314, 0.15692, 0.000487, 0.0])] == ["93.31", "0.1569", "0.000487", "0.00"]
