@@ -69,7 +69,7 @@ def measure(task: str, name: str, job: Job) -> Measurement:
     with redirect_stdout(sys.stderr):
         seconds = CONTENDERS[task][name](job)
     on_gpu = DEVICE.type == "cuda"
-    peak = torch.cuda.max_memory_allocated() if on_gpu else peak_memory()
+    peak = torch.cuda.max_memory_reserved() if on_gpu else peak_memory()
     return Measurement(seconds, peak / 1e9, (before + matrix_rate()) / 2)
 
 

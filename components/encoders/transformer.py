@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -10,8 +10,9 @@ import transformers
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from components.encoders.attention import packed_attention
+from components.encoders.attention import Edges, has_flash, packed_attention
 from components.encoders.dropout import Rate, use_cheap_dropout
+from components.encoders.replay import Replayer
 from components.encoders.sources import loading, locate, quietly, saved_size, stored_weights
 from components.encoders.tokenizer import Encoding, Tokenizer
 from pipeline.contracts import Pretrained
@@ -72,6 +73,7 @@ class Transformer(Featurizer):
         self._first_position = 0 if reserved is None else reserved + 1
         self.max_length = getattr(config, "max_position_embeddings", 512) - self._first_position
         self._has_token_types = getattr(config, "type_vocab_size", 0) > 1
+        self._replayer: Replayer | None = None
 
     @staticmethod
     def saved_bytes(settings: Mapping[str, Any]) -> int:
@@ -96,6 +98,12 @@ class Transformer(Featurizer):
             inputs["token_type_ids"] = packing.tensor(type_ids)
         run = self._run_packed if self.packed else self._run_padded
         return Vectors(run(inputs, packing), packing)
+
+    def train(self, mode: bool = True) -> Self:
+        """Prediction gets the memory that training's graphs held."""
+        if not mode:
+            self._replayer = None
+        return super().train(mode)
 
     def pretrained_layers(self) -> list[list[nn.Parameter]]:
         """The embeddings, then each block. What follows the blocks goes with the last one."""
@@ -152,8 +160,17 @@ class Transformer(Featurizer):
 
     def _run_packed(self, inputs: dict[str, Tensor], packing: Packing) -> Tensor:
         inputs["position_ids"] = packing.positions + self._first_position
+        layout: Packing | Edges = packing
+        if has_flash(packing.device, self.size // self.network.config.num_attention_heads):
+            # Capturing beside the exchanges of several processes is untested.
+            if self.training and torch.is_grad_enabled() and not torch.distributed.is_initialized():
+                self._replayer = self._replayer or Replayer(self._body, self.size, self.max_length)
+                if self._replayer.is_ready:
+                    return self._replayer(inputs, packing)
+            edges = np.cumsum([0, *packing.lengths], dtype=np.int32)
+            layout = Edges(packing.tensor(edges), max(packing.lengths))
         row = {name: values[None] for name, values in inputs.items()}
-        vectors: Tensor = self._body(**row, packing=packing).last_hidden_state
+        vectors: Tensor = self._body(**row, packing=layout).last_hidden_state
         return vectors.squeeze(0)
 
     def _run_padded(self, inputs: dict[str, Tensor], packing: Packing) -> Tensor:

@@ -70,6 +70,7 @@ class Trainer:
                 bar.update()
                 self._checkpoint_if_due()
                 self._validate_if_due()
+        self._model.eval()
         log.info(
             "Trained %d steps in %s.", progress.step, timedelta(seconds=round(progress.seconds))
         )

@@ -175,4 +175,9 @@ def test_tensorboard_gets_what_the_metrics_file_has(cli):
 
 
 def test_a_small_number_keeps_digits_that_tell_it_from_another():
-    assert [*map(number, [93.314, 0.15692, 0.000487, 0.0])] == ["93.31", "0.1569", "0.000487", "0.00"]
+    assert [*map(number, [93.314, 0.15692, 0.000487, 0.0])] == [
+        "93.31",
+        "0.1569",
+        "0.000487",
+        "0.00",
+    ]

@@ -1,5 +1,7 @@
 import json
 import math
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -180,3 +182,11 @@ def test_answers_are_compared_by_raw_score_and_may_all_be_refused():
     assert best_answer(passages, ranked, *read) == (["d"], [0.4], ["c d"], ["two"], [52])
     assert best_answer(passages, ranked, *read, ranker_weight=20).answer == ["a"]
     assert best_answer(passages, ranked, *read, min_raw_score=8.5)[:3] == ([""], [0], [None])
+
+
+def test_bm25_does_not_start_jax():
+    Path("jax").mkdir()
+    Path("jax/__init__.py").write_text("raise SystemExit('JAX took the GPU')")
+    program = "import components.retrieval.bm25; print('imported', flush=True); import jax"
+    ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (ran.stdout, ran.stderr) == ("imported\n", "JAX took the GPU\n")
