@@ -1,5 +1,5 @@
 # What raw Komi text adds to a tagger, in three folds. DATA is the data folder.
-# First train the four runs that it names: docs/language-models.md has the commands.
+# First make each of the four runs that it names, as in: train lm_elmo --train DATA/corpora/kpv
 config: ../configs/pos_small.yaml
 set:
   variables: {DATA: data}
