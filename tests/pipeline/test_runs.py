@@ -1,5 +1,6 @@
 import json
 import shutil
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -27,7 +28,7 @@ def test_a_run_folder(project):
     }
     manifest = toy.manifest(run)
     assert (manifest["format_version"], manifest["seed"]) == (1, 0)
-    assert torch.__version__.startswith(manifest["versions"]["torch"])
+    assert manifest["versions"]["torch"] == metadata.version("torch")
     assert len(manifest["data"]["train.main"]["sha256"]) == 64
     assert [line["step"] for line in toy.logged(run, "valid")] == [11, 22, 33]
 

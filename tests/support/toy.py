@@ -102,11 +102,11 @@ def set_options(overrides):
 
 def spawn(*arguments, launcher=(), **options):
     """`python -m pipeline` as a process of its own."""
+    path = os.pathsep.join([ROOT, os.environ.get("PYTHONPATH", ROOT)])
     return subprocess.Popen(
         [sys.executable, *launcher, "-m", "pipeline", *map(str, arguments)],
         **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options,
-        env=os.environ
-        | {"PYTHONPATH": os.pathsep.join([ROOT, os.environ.get("PYTHONPATH", ROOT)])},
+        env=os.environ | {"PYTHONPATH": path},
     )
 
 

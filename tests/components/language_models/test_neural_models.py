@@ -131,9 +131,9 @@ def test_a_tagger_learns_from_transferred_features_alone(source, frozen, corpus,
     settings["chainer.tagger.featurizer.dropout"] = 0.1
     settings |= {} if frozen else {"train.layer_decay": 0.5, "train.unfreeze_every": 5}
     scores = train_model("pos_pretrained", treebank | settings).scores
-    assert scores["treebank"]["accuracy"] > (
-        80 if source == "parser" else 90
-    )  # toy trees are chains
+    # Toy trees are chains, so a parser's states tell little of the tags: 85 with a GPU's dropout.
+    least = 80 if source == "parser" and tiny.DEVICE.type != "cpu" else 90
+    assert scores["treebank"]["accuracy"] > least
     shutil.rmtree("source")
     assert evaluate_model("runs/pos_pretrained") == scores
 
