@@ -1,9 +1,11 @@
 """Text -> token ids with character offsets, and pairs of texts -> one model input."""
 
+import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +13,7 @@ import numpy as np
 import transformers
 from numpy.typing import NDArray
 
+from components.encoders import vocabulary
 from components.encoders.sources import Source, loading
 from pipeline.errors import UserError
 
@@ -113,6 +116,26 @@ class Tokenizer:
                 encodings.append(layout.single(first[: max_length - layout.single_count]))
         return encodings
 
+    def unknown_characters(self, texts: Iterable[str]) -> Iterator[str]:
+        """Each character of the stretches that it can't spell, as the token that it would be."""
+        normaliser, remaining = self._backend.normalizer, iter(texts)
+        inside = getattr(self._backend.model, "continuing_subword_prefix", None) or ""
+        while chunk := list(islice(remaining, _CHUNK)):
+            for text, (ids, offsets) in self.tokenize(chunk).items():
+                for start, end in offsets[ids == self.unknown_id].tolist():
+                    stretch = _readable(text[start:end])
+                    normal = normaliser.normalize_str(stretch) if normaliser else stretch
+                    for place, character in enumerate("".join(normal.split())):
+                        yield inside + character if place else character
+
+    def add(self, characters: Sequence[str]) -> None:
+        """New tokens, after all others. Text that it could spell splits as before."""
+        layout = json.loads(self._backend.to_str())
+        vocabulary.extend(layout, characters)
+        self._backend.model = self._backend.from_str(json.dumps(layout)).model
+        for outdated in ("pair_layout", "vocabulary", "pieces"):
+            self.__dict__.pop(outdated, None)
+
     @cached_property
     def pair_layout(self) -> PairLayout:
         """Read off an encoded pair, so that it holds for any family."""
@@ -126,8 +149,14 @@ class Tokenizer:
     @cached_property
     def vocabulary(self) -> int:
         """A checksum of the tokens in the order of their ids."""
-        ids = self._backend.get_vocab()
-        return zlib.crc32("\n".join(sorted(ids, key=ids.get)).encode())
+        ids = self.ids
+        return zlib.crc32("\n".join(sorted(ids, key=ids.__getitem__)).encode())
+
+    @property
+    def ids(self) -> dict[str, int]:
+        """A new table of each token's id."""
+        ids: dict[str, int] = self._backend.get_vocab()
+        return ids
 
     @property
     def mask_id(self) -> int | None:
@@ -167,5 +196,9 @@ class Tokenizer:
 
     def _encodings(self, texts: Sequence[str], add_special_tokens: bool) -> Iterator[Any]:
         for start in range(0, len(texts), _CHUNK):  # the library's results are large
-            readable = [_SURROGATE.sub("\ufffd", text) for text in texts[start : start + _CHUNK]]
+            readable = list(map(_readable, texts[start : start + _CHUNK]))
             yield from self._backend.encode_batch(readable, add_special_tokens=add_special_tokens)
+
+
+def _readable(text: str) -> str:
+    return _SURROGATE.sub("\ufffd", text)

@@ -1,6 +1,7 @@
 """A pretrained transformer as a Featurizer."""
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -14,12 +15,15 @@ from components.encoders.attention import Edges, has_flash, packed_attention
 from components.encoders.dropout import Rate, use_cheap_dropout
 from components.encoders.replay import Replayer
 from components.encoders.sources import loading, locate, quietly, saved_size, stored_weights
-from components.encoders.tokenizer import Encoding, Tokenizer
+from components.encoders.tokenizer import Encoding, Tokenizer, Tokens
 from pipeline.contracts import Pretrained
 from pipeline.contracts.neural import Featurizer
 from pipeline.contracts.packing import Packing, Vectors
 from pipeline.errors import UserError
 
+log = logging.getLogger(__name__)
+
+_MOST_UNKNOWN = 0.03  # M-BERT lacks even the dash, which is 1% of some texts
 PACKED_FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta")
 """The architectures whose packed outputs and gradients are tested equal to their padded ones."""
 
@@ -79,6 +83,20 @@ class Transformer(Featurizer):
     def saved_bytes(settings: Mapping[str, Any]) -> int:
         """The encoder's weights."""
         return saved_size(settings["name"])
+
+    def survey(self, sequences: Iterable[Encoding | Tokens]) -> None:
+        """Tell if it can't read the training text."""
+        unknown_id, unknown, total = self.tokenizer.unknown_id, 0, 0
+        for ids, _ in sequences:
+            unknown += int(np.count_nonzero(ids == unknown_id))
+            total += len(ids)
+        if unknown > _MOST_UNKNOWN * total:
+            log.warning(
+                "%.0f%% of the training tokens are unknown to %s, which lacks some of their "
+                "letters. Name another encoder, or adapt this one with lm_masked, which adds them.",
+                100 * unknown / total,
+                self._source.name,
+            )
 
     def encode(self, texts: Sequence[str]) -> list[Encoding]:
         """Single texts as inputs for `forward`. A text is never cut: one too long fails there."""

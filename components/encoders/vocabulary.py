@@ -1,4 +1,4 @@
-"""Cutting tokens out of a `tokenizer.json`, so that text made of the others splits as before."""
+"""Cutting and extending a `tokenizer.json`, so that text made of the others splits as before."""
 
 import json
 import re
@@ -64,6 +64,18 @@ def cut(tokenizer: Json, new_ids: Mapping[int, int]) -> None:
     for token in tokenizer["added_tokens"]:
         token["id"] = new_ids[token["id"]]
     _renumber(tokenizer["post_processor"] or {}, new_ids)
+
+
+def extend(tokenizer: Json, characters: Iterable[str]) -> None:
+    """Add tokens after all others. The special ones join the model first, to keep their ids."""
+    model, size = tokenizer["model"], len(tokenizer["model"]["vocab"])
+    apart = sorted((t["id"], t["content"]) for t in tokenizer["added_tokens"] if t["id"] >= size)
+    tokens = [*(content for _, content in apart), *characters]
+    if model["type"] == "Unigram":
+        rarest = min(score for _, score in model["vocab"])
+        model["vocab"] += [[token, rarest] for token in tokens]
+    else:
+        model["vocab"] |= {token: index for index, token in enumerate(tokens, size)}
 
 
 def _ids(model: Json) -> dict[str, int]:

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutputWithPoolingAndCrossAttentions
 
 from components.encoders.dropout import Rate
+from components.encoders.letters import add_letters
 from components.encoders.tokenizer import Encoding, Ints
 from components.encoders.transformer import Transformer
 from components.language_models.on_transformer import MaxLength, OnTransformer
@@ -76,6 +77,7 @@ class MaskedLm(OnTransformer):
         next_sentence: Also learn whether a line's second part is its own, by a new layer that is
             not kept.
         dropout: Replaces all of the encoder's own dropout rates.
+        new_letters: Add a token for each character that the encoder lacks and the text often has.
     """
 
     unit = "masked_subword"
@@ -87,6 +89,7 @@ class MaskedLm(OnTransformer):
         mask_rate: Annotated[float, Field(gt=0, lt=1)] = 0.15,
         next_sentence: bool = False,
         dropout: Rate | None = None,
+        new_letters: bool = True,
     ) -> None:
         super().__init__(_Encoder(encoder, dropout), max_length)
         self._tokenizer, self._mask_rate = self.encoder.tokenizer, mask_rate
@@ -96,9 +99,12 @@ class MaskedLm(OnTransformer):
         self._layout = self._tokenizer.pair_layout
         self.follows = nn.Linear(self.encoder.size, 2) if next_sentence else None
         self._sentences: list[tuple[str, str]] = []
+        self._adds_letters = new_letters
 
     def survey(self, text: list[str]) -> None:
-        """Keep the sentences, each with its line, to draw wrong second parts from."""
+        """Add the letters. Keep each sentence with its line, to draw wrong second parts from."""
+        if self._adds_letters and (added := add_letters(self.encoder, text)):
+            log.info("Added %d tokens, such as %s", len(added), " ".join(added[:10]))
         if self.follows:
             self._sentences = [(own, line) for line in text for own in sentences(line)]
             if len(self._sentences) <= len(text):

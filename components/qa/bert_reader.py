@@ -58,6 +58,10 @@ class BertReader(Model, KeptAsEncoder):
         self.head.projection = self.encoder.network.qa_outputs
         self.pretrained = not self.encoder.untrained
 
+    def survey(self, windows: list[Windows], answers: list[list[Answer]]) -> None:
+        """Show the encoder the contexts."""
+        self.encoder.survey(question.context for question in windows)
+
     def instances(self, windows: Windows, answers: list[Answer], rng: Random) -> list[Window]:
         """Every window, labelled by the first answer that one of them holds."""
         self._require_fit(windows)

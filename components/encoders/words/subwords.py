@@ -41,10 +41,14 @@ class TransformerWords(WordFeaturizer):
         self._memory = Memory()
 
     def survey(self, sequences: Iterable[Sentence]) -> None:
-        """If it is frozen, read the sentences now."""
+        """Show the encoder the sentences. If it is frozen, it reads them now."""
+        sentences = [sentence for sentence in sequences if sentence]
+        self.encoder.survey(
+            self._layout.single(np.concatenate([*map(self._subwords, own)])) for own in sentences
+        )
         if self._frozen:
             self.encoder.eval()
-            self._memory.fill(sequences, self._encode, self.cost)
+            self._memory.fill(sentences, self._encode, self.cost)
 
     def cost(self, sentence: Sentence) -> int:
         """Its subwords."""

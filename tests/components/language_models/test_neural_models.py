@@ -203,3 +203,52 @@ def test_an_adapted_encoder_serves_another_task(corpus, treebank, encoders):
         train_model("pos_transformer", treebank | fast | changes).scores["treebank"]["accuracy"]
         > 80
     )
+
+
+KOMI = "Сійӧ вӧлі сӧмын — the key"
+
+
+@pytest.mark.parametrize("family", [name for name in tiny.FAMILIES if name != "roberta"])
+def test_missing_letters_are_added_and_known_text_reads_as_before(family, encoders, tmp_path):
+    def read(model, text):
+        with model.inference():
+            [encoding] = model.encoder.encode([text])
+            return encoding.ids.tolist(), model.encoder([encoding]).values
+
+    model = MaskedLm(encoders[family])
+    unknown, before = model.encoder.tokenizer.unknown_id, read(model, "Oslo hosts Москва")
+    assert unknown in read(model, KOMI)[0]
+    model.survey([f"{KOMI} {number}" for number in range(5)] + ["a rare ÿ"])
+    model.save(tmp_path)
+    stock = transformers.AutoTokenizer.from_pretrained(tmp_path)
+    assert stock(KOMI).input_ids == read(model, KOMI)[0]
+    for own in (model, MaskedLm(str(tmp_path))):
+        assert unknown not in read(own, KOMI)[0] and unknown in read(own, "ÿ")[0]
+        torch.testing.assert_close(read(own, "Oslo hosts Москва"), before)
+        torch.testing.assert_close(read(own, "вӧл")[1], read(own, "вол")[1])
+        with own.inference():
+            [one], [other] = own.predict([KOMI]), model.predict([KOMI])
+        assert one.log_probability == pytest.approx(other.log_probability)
+
+
+@pytest.mark.parametrize(("family", "new_letters"), [("roberta", True), ("bert", False)])
+def test_no_letter_is_added_to_a_tokenizer_of_bytes_or_against_the_config(
+    family, new_letters, encoders
+):
+    model = MaskedLm(encoders[family], new_letters=new_letters)
+    before = model.checksum()
+    model.survey([f"{KOMI} {number}" for number in range(5)])
+    assert model.checksum() == before
+
+
+def test_a_tagger_tells_of_unknown_letters_until_its_encoder_is_adapted(encoders, caplog):
+    for name, text in (("text.txt", language.text(60, 5)), ("a.conllu", language.conllu(20))):
+        write(name, text.replace("о", "ӧ"))
+    once = {"ENCODER": encoders["bert"], "train.epochs": 1, "data.test": None}
+    train_model("pos_transformer", once | {"data.train.treebank.source": "a.conllu"})
+    assert "of the training tokens are unknown" in caplog.text
+    caplog.clear()
+    train_model("lm_masked", once | {"data.train.corpus.source": "text.txt"})
+    adapted = {"ENCODER": "runs/lm_masked", "data.train.treebank.source": "a.conllu"}
+    train_model("pos_transformer", once | adapted, overwrite=True)
+    assert "of the training tokens are unknown" not in caplog.text

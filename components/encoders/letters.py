@@ -1,0 +1,41 @@
+"""Giving an encoder the letters that it lacks. To M-BERT, a Komi word with `ӧ` is just unknown."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+import torch
+
+from components.encoders.sources import quietly
+from components.encoders.transformer import Transformer
+
+LEAST_COUNT = 5
+
+
+def add_letters(encoder: Transformer, texts: Iterable[str]) -> list[str]:
+    """Add a token for each character that `texts` often needs, and return them, commonest first.
+
+    It starts as the letter without its marks, or else as the unknown token.
+    """
+    tokenizer, network = encoder.tokenizer, encoder.network
+    known, counts = tokenizer.ids, Counter(tokenizer.unknown_characters(texts))
+    new = [one for one, count in counts.most_common() if count >= LEAST_COUNT and one not in known]
+    if not new:
+        return []
+    tokenizer.add(new)
+    rows = list(range(len(known), len(known) + len(new)))
+    models = [known.get(_unmarked(token), tokenizer.unknown_id) for token in new]
+    with quietly():
+        size = max(rows[-1] + 1, network.config.vocab_size)
+        network.resize_token_embeddings(size, mean_resizing=False)
+    with torch.no_grad():
+        for layer in filter(
+            None, (network.get_input_embeddings(), network.get_output_embeddings())
+        ):
+            for weight in layer.parameters():
+                weight[rows] = weight[models]
+    return new
+
+
+def _unmarked(token: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFD", token) if not unicodedata.combining(c))
