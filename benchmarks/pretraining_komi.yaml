@@ -1,5 +1,5 @@
 # What raw Komi text adds to a tagger, in three folds. DATA is the data folder.
-# First make each of the four runs that it names, as in: train lm_elmo --train DATA/corpora/kpv
+# First make the runs that it names, as docs/language-models.md says.
 config: ../configs/pos_small.yaml
 set:
   variables: {DATA: data}
@@ -13,9 +13,14 @@ variants:
   ELMo-style: {config: ../configs/pos_pretrained.yaml, SOURCE: ../runs/lm_elmo}
   Flair-style: {config: ../configs/pos_pretrained.yaml, SOURCE: ../runs/lm_flair}
   M-BERT: {config: ../configs/pos_transformer.yaml}
+  M-BERT with the letters: {config: ../configs/pos_transformer.yaml, ENCODER: ../runs/letters}
   adapted M-BERT: {config: ../configs/pos_transformer.yaml, ENCODER: ../runs/lm_masked}
   pos_best: {config: ../configs/pos_best.yaml}
+  pos_best and Flair-style: {config: pos_best_pretrained.yaml, SOURCE: ../runs/lm_flair}
+  pos_best and ELMo-style: {config: pos_best_pretrained.yaml, SOURCE: ../runs/lm_elmo}
+  pos_best on adapted M-BERT: {config: ../configs/pos_best.yaml, ENCODER: ../runs/lm_masked}
 folds: 3
 keep: none
 report:
   metrics: [accuracy]
+  sets: [valid.treebank, treebank]

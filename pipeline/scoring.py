@@ -4,6 +4,7 @@ import hashlib
 import logging
 import random
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -27,9 +28,9 @@ Scores = dict[str, dict[str, float]]
 Measured = list[tuple[MetricSpec, Score]]
 
 
-def score(config: Config, data: DataSet, flow: Flow) -> dict[str, float]:
+def score(config: Config, data: DataSet, flow: Flow) -> SetResult:
     """The number of examples in a set, and every metric that applies to it."""
-    return _numbers(data, _measure(config, data, flow)) | _times(config, data, flow)
+    return _summary(config, data, flow, _measure(config, data, flow))
 
 
 def score_sets(chain: Chain, sets: list[DataSet], predictions: Path | None = None) -> Scores:
@@ -37,7 +38,7 @@ def score_sets(chain: Chain, sets: list[DataSet], predictions: Path | None = Non
     scores = {}
     for data in sets:
         flow = Flow(chain, data.columns())
-        scores[data.spec.name] = score(chain.config, data, flow)
+        scores[data.spec.name] = score(chain.config, data, flow).scores
         if predictions:
             outputs = _outputs(chain.config, data, flow)
             if chain.hardware.is_main:
@@ -58,9 +59,18 @@ def examine(chain: Chain, data: DataSet) -> SetResult:
             resamples[metric.label] = bootstrap.resampled(result, groups)
         except UserError as error:
             raise UserError(f"{metric.place}: {error}") from error
+    return replace(
+        _summary(chain.config, data, flow, measured),
+        resamples={label: values for label, values in resamples.items() if values},
+        worst=_worst(chain.config, data, flow, *measured[0]) if measured else [],
+    )
+
+
+def _summary(config: Config, data: DataSet, flow: Flow, measured: Measured) -> SetResult:
+    groups = [record.group for record in data.records]
     examples = ascii([data.sha256, [record.id for record in data.records], groups])
     examples += "".join(sorted({ascii(s.basis) for _, s in measured if s.basis is not None}))
-    times = _times(chain.config, data, flow)
+    times = _times(config, data, flow)
     return SetResult(
         scores=_numbers(data, measured) | times,
         higher_is_better={
@@ -71,8 +81,6 @@ def examine(chain: Chain, data: DataSet) -> SetResult:
         | dict.fromkeys(times, False),
         identity=hashlib.sha256(examples.encode()).hexdigest(),
         groups=len(set(groups)),
-        resamples={label: values for label, values in resamples.items() if values},
-        worst=_worst(chain.config, data, flow, *measured[0]) if measured else [],
     )
 
 

@@ -98,7 +98,7 @@ def parser() -> argparse.ArgumentParser:
         ("rows", "swept keys, `set`, `seed` or `fold`"),
         ("columns", "likewise"),
         ("metrics", "the metrics to show"),
-        ("sets", "the test sets to show"),
+        ("sets", "the sets to show; valid.NAME for a validation set"),
     ):
         layout.add_argument(f"--{option}", action="append", metavar="A,B", help=meaning)
     layout.add_argument("--x", metavar="KEY", help="the swept key that the plots run along")

@@ -49,7 +49,7 @@ def report_on_sweep(study: Study, output: Path) -> str:
         Section("Each trial", "For its errors, report on a trial's folder.", _each_trial(trials)),
     ]
     write_page(output, study.name, sections)
-    return "\n\n".join(map(as_text, tables)) if found else "The trials have no test scores."
+    return "\n\n".join(map(as_text, tables)) if found else "The trials have no scores."
 
 
 def _csv_rows(study: Study, trials: Sequence[Finished]) -> Iterator[list[Any]]:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from pipeline.errors import UserError
 from pipeline.reports.formats import Best, Table, warning
 from pipeline.runs.folder import Run
-from pipeline.runs.results import Results, SetResult
+from pipeline.runs.results import VALID, Results, SetResult, read_validation
 from pipeline.studies.folder import REPEATS, Point, Study, label, short_key
 from pipeline.tables import number
 
@@ -73,12 +73,20 @@ class Cell:
 
 
 def finished_trials(study: Study) -> list[Finished]:
-    """In the sweep's order. Raises if there is none."""
+    """In the sweep's order; with validation sets if the layout names one, or there is no other."""
     found = [(point, study.results(point)) for point in study.points]
     trials = [Finished(point, study.run(point), results) for point, results in found if results]
     if not trials:
         raise UserError(f"No trial of {study.folder} has finished. Run its sweep first.")
+    is_asked = any(name.startswith(VALID) for name in study.layout.sets)
+    if is_asked or not any(trial.results.sets for trial in trials):
+        return list(map(_with_validation, trials))
     return trials
+
+
+def _with_validation(trial: Finished) -> Finished:
+    sets = read_validation(trial.run) | trial.results.sets
+    return trial._replace(results=replace(trial.results, sets=sets))
 
 
 def observations(study: Study, trials: Sequence[Finished]) -> list[Observation]:
@@ -236,11 +244,12 @@ def _caption(
         return max(len(gather(cell.observations, [key])) for cell in cells.values())
 
     repeats = [f"{count} {key}s" for key in REPEATS if cells and (count := varies(key)) > 1]
-    sentences = ["Test scores."]
-    if repeats:
-        sentences = [f"Test scores: mean ± standard deviation over {' and '.join(repeats)}."]
+    names = {seen.values["set"] for cell in cells.values() for seen in cell.observations}
+    splits = sorted({"validation" if name.startswith(VALID) else "test" for name in names})
+    spread = f": mean ± standard deviation over {' and '.join(repeats)}" if repeats else ""
+    sentences = [f"{' and '.join(splits or ['test']).capitalize()} scores{spread}."]
     if has_best:
-        sentences.append("The best of each column on the same test examples is marked.")
+        sentences.append("The best of each column on the same examples is marked.")
     sentences.append(incompleteness(study, trials))
     sentences.append(warning([leak for trial in trials for leak in trial.results.leaks]))
     return " ".join(filter(None, sentences))

@@ -177,6 +177,12 @@ class Run:
         """The lines of the metrics file."""
         return [json.loads(line) for line in self.metrics_file.read_bytes().splitlines()]
 
+    def validation_scores(self) -> dict[str, dict[str, float]]:
+        """By set, those of the step that it kept."""
+        at = ("valid", self.kept_step)
+        lines = [line for line in self.logged() if (line.pop("split"), line.pop("step")) == at]
+        return {line.pop("set"): line for line in lines}
+
     def drop_lines(self, is_stale: Callable[[dict[str, Any]], bool]) -> None:
         """Take some lines out of the metrics file."""
         lines = self.metrics_file.read_bytes().splitlines(keepends=True)

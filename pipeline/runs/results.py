@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pipeline.contracts import Marked, to_json
@@ -10,6 +10,7 @@ from pipeline.runs.files import atomic, read_stamped
 from pipeline.runs.folder import FORMAT_VERSION, Run
 
 FORMAT = "pipeline-results"
+VALID = "valid."
 
 
 @dataclass(frozen=True)
@@ -23,14 +24,14 @@ class Example:
 
 @dataclass(frozen=True)
 class SetResult:
-    """One test set. Two with the same `identity` hold the same examples in the same order."""
+    """One scored set. Two with the same `identity` hold the same examples in the same order."""
 
     scores: dict[str, float]
     higher_is_better: dict[str, bool]
     identity: str
     groups: int
-    resamples: dict[str, list[float]]
-    worst: list[Example]
+    resamples: dict[str, list[float]] = field(default_factory=dict)
+    worst: list[Example] = field(default_factory=list)
 
     @property
     def metrics(self) -> list[str]:
@@ -74,6 +75,23 @@ def read_results(run: Run) -> Results | None:
         for name, entry in stored["sets"].items()
     }
     return Results(sets, stored["recipe"], stored["leaks"])
+
+
+def validation_facts(sets: dict[str, SetResult]) -> dict[str, dict[str, Any]]:
+    """For the manifest: what the metrics file does not tell of the validation sets."""
+    kept = ("higher_is_better", "identity", "groups")
+    return {name: {key: getattr(own, key) for key in kept} for name, own in sets.items()}
+
+
+def read_validation(run: Run) -> dict[str, SetResult]:
+    """A finished run's validation sets as `valid.NAME`, at the step that it kept."""
+    facts, sets = run.manifest.get("validation", {}), {}
+    for name, scores in run.validation_scores().items():
+        if own := facts.get(name):
+            # A measure may be undefined at one step and not at another.
+            known = {key: up for key, up in own["higher_is_better"].items() if key in scores}
+            sets[f"{VALID}{name}"] = SetResult(scores, known, own["identity"], own["groups"])
+    return sets
 
 
 def _example(stored: dict[str, Any]) -> Example:

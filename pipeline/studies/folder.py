@@ -36,7 +36,7 @@ class Point:
 
 @dataclass(frozen=True)
 class Layout:
-    """How a report arranges a sweep. docs/studies.md describes each key."""
+    """How a report arranges a sweep. docs/reports.md describes each key."""
 
     rows: Names = ()
     columns: Names = ()
@@ -55,7 +55,7 @@ class Layout:
             raise UserError("report: a key is twice among the rows and columns. Keep one.")
 
     def require_names(self, sets: Collection[str], metrics: Collection[str]) -> None:
-        """Raise if it asks for a test set or a metric that no trial has."""
+        """Raise if it asks for a set or a metric that no trial has."""
         for kind, wanted, valid in (("set", self.sets, sets), ("metric", self.metrics, metrics)):
             for name in wanted:
                 if name not in valid:

@@ -55,7 +55,5 @@ def _contest(job: Job) -> Hashable:
 
 
 def _merit(job: Job) -> float | None:
-    at = ("valid", job.run.kept_step)
-    scores = {line["set"]: line for line in job.run.logged() if (line["split"], line["step"]) == at}
-    merit = wiring.merit(job.config, scores)
+    merit = wiring.merit(job.config, job.run.validation_scores())
     return -math.inf if merit is not None and math.isnan(merit) else merit

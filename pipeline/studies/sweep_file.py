@@ -223,6 +223,7 @@ def _trials(
 
 def _require_shown(layout: Layout, configs: list[Config]) -> None:
     sets = {spec.name for config in configs for spec in config.sets("test")}
+    sets |= {spec.label for config in configs for spec in config.sets("valid")}
     metrics = {metric.label for config in configs for metric in config.metrics}
     metrics |= {f"seconds_{step}" for config in configs for step in config.train.time_steps}
     parts = {name for name in layout.metrics if name.startswith(tuple(f"{m}_" for m in metrics))}

@@ -13,6 +13,7 @@ from pipeline.runs.files import atomic, copy_folder
 from pipeline.runs.folder import Run
 from pipeline.runs.journal import Journal
 from pipeline.runs.recipe import has_same_settings, is_in_recipe
+from pipeline.runs.results import validation_facts
 from pipeline.scoring import Scores, score
 from pipeline.training.batches import Examples
 from pipeline.training.checkpoints import Progress
@@ -145,11 +146,13 @@ class Fitter:
         return self._hardware.on_main(lambda: wiring.merit(config, scores))
 
     def _score_validation(self, step: int) -> Scores:
-        scores = {
+        results = {
             data.spec.name: score(self._config, data, self._flows[label])
             for label, data in self._sets.items()
             if data.spec.split == "valid"
         }
+        self._facts["validation"] = validation_facts(results)
+        scores = {name: result.scores for name, result in results.items()}
         for name, values in scores.items():
             shown = ", ".join(f"{key} {value:.5g}" for key, value in values.items())
             log.info("Step %d, valid.%s: %s", step, name, shown)

@@ -40,6 +40,25 @@ def test_cells_hold_the_mean_and_spread_of_the_csv_and_the_best_is_marked(cli, r
     assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
 
 
+def test_validation_sets_are_shown_at_the_kept_step_when_named_or_alone(cli, runner):
+    toy.write_examples("flipped.tsv", 30, seed=2, flipped=True)  # so the last step is not the best
+    valid = {"own": {"class_name": "toy_reader", "source": "flipped.tsv"}}
+    early = {"data.valid": valid, "train.patience": 5, "train.validate_every": 1}
+    assert "valid" not in cli("sweep", sweeps.write(grid=GRID, set=early)).out.lower()
+    printed = cli("report", "study", "--sets", "valid.own,main").out
+    assert "Test and validation scores" in printed
+    header, _, _, fast = markdown_rows()
+    lines = toy.logged("runs/study/learning_rate=0.05,seed=0", "valid")
+    seen = [line["toy_accuracy"] for line in lines]
+    assert header[1:3] == ["valid.own toy_accuracy", "main toy_accuracy"]
+    assert fast[1].strip("*") == number(max(seen)) != number(seen[-1])
+    cli("report", "study", "--sets", "valid.on").fails_with("'valid.own'?")
+    alone = {"set": {"data.test": None}, "report": {"sets": ["valid.main"]}}
+    for name, keys in (("named", alone), ("bare", alone | {"report": {}})):
+        assert "Validation scores." in cli("sweep", sweeps.write(name, grid=GRID, **keys)).out
+        assert {row["set"] for row in sweeps.rows(f"runs/{name}")} == {"valid.main"}
+
+
 def test_a_key_left_out_of_the_layout_is_never_averaged_over(cli, runner):
     cli("sweep", sweeps.write(grid=GRID | {"SIZE": [4, 8]}))
     assert cli("report", "study", "--columns", "SIZE").code == 0
