@@ -2,4 +2,5 @@
 extends: lm_char.yaml
 chainer:
   pipe:
+    - {id: vocabulary, spaced: true}
     - {id: model, direction: both}

@@ -4,7 +4,10 @@ variables:
   ENCODER: google-bert/bert-base-multilingual-cased
 chainer:
   pipe:
-    - {id: model, class_name: masked_lm}
+    - id: model
+      class_name: masked_lm
+      new_letters: true
+      normaliser: {class_name: normaliser, lowercase: false}     # as the taggers have it
     - {id: next, class_name: null}
   out: [log_probability]
 train:

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import shutil
 from collections import Counter
 from collections.abc import Mapping
 from itertools import islice
@@ -14,8 +13,8 @@ from safetensors.torch import save_file
 
 from components.encoders import vocabulary
 from components.encoders.sources import (
-    POOLING_FILE,
     Source,
+    copy_pooling,
     locate,
     parameter_count,
     stored_weights,
@@ -64,10 +63,7 @@ class FilteredEncoder(Derivation):
         config = _read(self._source.folder / "config.json")
         _write_weights(folder, self._source, config["vocab_size"], kept)
         _write_config(folder, config, new_ids)
-        for name in ("modules.json", POOLING_FILE):  # a sentence encoder's
-            if (self._source.folder / name).exists():
-                (folder / name).parent.mkdir(exist_ok=True)
-                shutil.copyfile(self._source.folder / name, folder / name)
+        copy_pooling(self._source, folder)
         result = Source(f"the filtered {self._source.name}", folder)
         self._verify(tokenizer, Tokenizer(result), new_ids)
         before, after = parameter_count(self._source), parameter_count(result)

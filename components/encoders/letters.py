@@ -23,7 +23,7 @@ def add_letters(encoder: Transformer, texts: Iterable[str]) -> list[str]:
     if not new:
         return []
     tokenizer.add(new)
-    rows = list(range(len(known), len(known) + len(new)))
+    rows = list(map(tokenizer.ids.__getitem__, new))
     models = [known.get(_unmarked(token), tokenizer.unknown_id) for token in new]
     with quietly():
         size = max(rows[-1] + 1, network.config.vocab_size)

@@ -1,5 +1,6 @@
 """A Hub name, a Hugging Face folder or an earlier run -> a local folder."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -61,6 +62,14 @@ def stored_weights(source: Source) -> Iterator[tuple[str, torch.Tensor]]:
     safe, pickled = (sorted(source.folder.glob(pattern)) for pattern in _WEIGHTS)
     for file in safe or pickled:
         yield from (load_file(file) if safe else torch.load(file, "cpu", weights_only=True)).items()
+
+
+def copy_pooling(source: Source, folder: Path) -> None:
+    """The files that tell how a sentence encoder pools, if it is one."""
+    for name in ("modules.json", POOLING_FILE):
+        if (source.folder / name).exists():
+            (folder / name).parent.mkdir(exist_ok=True)
+            shutil.copyfile(source.folder / name, folder / name)
 
 
 def saved_size(name: str) -> int:

@@ -119,14 +119,18 @@ class Tokenizer:
     def unknown_characters(self, texts: Iterable[str]) -> Iterator[str]:
         """Each character of the stretches that it can't spell, as the token that it would be."""
         normaliser, remaining = self._backend.normalizer, iter(texts)
-        inside = getattr(self._backend.model, "continuing_subword_prefix", None) or ""
+        inside, final = (
+            getattr(self._backend.model, mark, None) or ""
+            for mark in ("continuing_subword_prefix", "end_of_word_suffix")
+        )
         while chunk := list(islice(remaining, _CHUNK)):
             for text, (ids, offsets) in self.tokenize(chunk).items():
                 for start, end in offsets[ids == self.unknown_id].tolist():
                     stretch = _readable(text[start:end])
                     normal = normaliser.normalize_str(stretch) if normaliser else stretch
                     for place, character in enumerate("".join(normal.split())):
-                        yield inside + character if place else character
+                        token = inside + character if place else character
+                        yield from (token, token + final) if final else (token,)
 
     def add(self, characters: Sequence[str]) -> None:
         """New tokens, after all others. Text that it could spell splits as before."""

@@ -68,14 +68,16 @@ def cut(tokenizer: Json, new_ids: Mapping[int, int]) -> None:
 
 def extend(tokenizer: Json, characters: Iterable[str]) -> None:
     """Add tokens after all others. The special ones join the model first, to keep their ids."""
-    model, size = tokenizer["model"], len(tokenizer["model"]["vocab"])
-    apart = sorted((t["id"], t["content"]) for t in tokenizer["added_tokens"] if t["id"] >= size)
-    tokens = [*(content for _, content in apart), *characters]
-    if model["type"] == "Unigram":
+    model = tokenizer["model"]
+    added = dict(sorted((token["id"], token["content"]) for token in tokenizer["added_tokens"]))
+    if model["type"] == "Unigram":  # an id is a place in its list
+        apart = [token for index, token in added.items() if index >= len(model["vocab"])]
         rarest = min(score for _, score in model["vocab"])
-        model["vocab"] += [[token, rarest] for token in tokens]
+        model["vocab"] += [[token, rarest] for token in (*apart, *characters)]
     else:
-        model["vocab"] |= {token: index for index, token in enumerate(tokens, size)}
+        model["vocab"] |= {token: index for index, token in added.items()}
+        first = max(model["vocab"].values()) + 1  # there may be gaps
+        model["vocab"] |= {token: index for index, token in enumerate(characters, first)}
 
 
 def _ids(model: Json) -> dict[str, int]:

@@ -3,6 +3,7 @@
 import logging
 import zlib
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from random import Random
 from typing import Annotated, NamedTuple
 
@@ -13,10 +14,12 @@ from transformers.modeling_outputs import BaseModelOutputWithPoolingAndCrossAtte
 
 from components.encoders.dropout import Rate
 from components.encoders.letters import add_letters
+from components.encoders.sources import copy_pooling
 from components.encoders.tokenizer import Encoding, Ints
 from components.encoders.transformer import Transformer
 from components.language_models.on_transformer import MaxLength, OnTransformer
 from components.language_models.scores import Scored
+from components.text.normaliser import Normaliser
 from components.text.splitting import sentences
 from components.text.tokenizers import token_starts
 from pipeline.contracts import Pretrained
@@ -52,6 +55,10 @@ class _Pieces(NamedTuple):
 class _Encoder(Transformer):
     auto_class = "AutoModelForMaskedLM"
 
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        copy_pooling(self._source, folder)
+
 
 class _Given(nn.Module):
     """Stands in for an encoder's body, with states that are computed already."""
@@ -78,6 +85,7 @@ class MaskedLm(OnTransformer):
             not kept.
         dropout: Replaces all of the encoder's own dropout rates.
         new_letters: Add a token for each character that the encoder lacks and the text often has.
+        normaliser: Respells each word first. Give the one that later configs have.
     """
 
     unit = "masked_subword"
@@ -89,7 +97,8 @@ class MaskedLm(OnTransformer):
         mask_rate: Annotated[float, Field(gt=0, lt=1)] = 0.15,
         next_sentence: bool = False,
         dropout: Rate | None = None,
-        new_letters: bool = True,
+        new_letters: bool = False,
+        normaliser: Normaliser | None = None,
     ) -> None:
         super().__init__(_Encoder(encoder, dropout), max_length)
         self._tokenizer, self._mask_rate = self.encoder.tokenizer, mask_rate
@@ -99,11 +108,11 @@ class MaskedLm(OnTransformer):
         self._layout = self._tokenizer.pair_layout
         self.follows = nn.Linear(self.encoder.size, 2) if next_sentence else None
         self._sentences: list[tuple[str, str]] = []
-        self._adds_letters = new_letters
+        self._adds_letters, self._normaliser = new_letters, normaliser
 
     def survey(self, text: list[str]) -> None:
         """Add the letters. Keep each sentence with its line, to draw wrong second parts from."""
-        if self._adds_letters and (added := add_letters(self.encoder, text)):
+        if self._adds_letters and (added := add_letters(self.encoder, map(self._spelt, text))):
             log.info("Added %d tokens, such as %s", len(added), " ".join(added[:10]))
         if self.follows:
             self._sentences = [(own, line) for line in text for own in sentences(line)]
@@ -154,8 +163,8 @@ class MaskedLm(OnTransformer):
         )
 
     def checksum(self) -> int:
-        """The stretches decide which words are chosen."""
-        return super().checksum() + self.max_length
+        """The stretches and the spelling decide which tokens are chosen."""
+        return super().checksum() + self.max_length + 2**32 * bool(self._normaliser)
 
     def _encode(self, batch: Sequence[Masked]) -> Vectors:
         vectors: Vectors = self.encoder([Encoding(one.ids, one.type_ids) for one in batch])
@@ -177,7 +186,11 @@ class MaskedLm(OnTransformer):
         gold = packing.tensor(np.concatenate([one.gold for one in batch], dtype=np.int64))
         return nn.functional.cross_entropy(logits, gold, reduction="none")
 
+    def _spelt(self, text: str) -> str:
+        return " ".join(map(self._normaliser.word, text.split())) if self._normaliser else text
+
     def _pieces(self, text: str) -> _Pieces:
+        text = self._spelt(text)
         ids, offsets = self._tokenizer.tokenize([text])[text]
         return _Pieces(ids, np.searchsorted(token_starts(text), offsets[:, 1]))
 

@@ -32,6 +32,7 @@ class TextVocabulary(Estimator):
         tokenized: The words are between spaces already, as in WikiText. In any text, `<unk>` is
             read as the unknown word.
         normaliser: By default one that folds look-alike letters and the case.
+        spaced: With characters, put a space between all tokens, marks too, as a tagger reads them.
     """
 
     units: list[str]
@@ -44,7 +45,9 @@ class TextVocabulary(Estimator):
         limit: PositiveInt = 50_000,
         tokenized: bool = False,
         normaliser: Normaliser | None = None,
+        spaced: bool = False,
     ) -> None:
+        self._spaced = spaced and unit == "character"
         self.by_words, self._min_count, self._limit = unit == "word", min_count, limit
         self._tokenizer = whitespace_tokenizer if tokenized else word_tokenizer
         self.normalise = (normaliser or Normaliser()).word
@@ -68,7 +71,8 @@ class TextVocabulary(Estimator):
         if self.by_words:
             parts = self._tokenizer([*line.split(_MARKER)])
             return [self.normalise(word) for own in parts for word in (_MARKER, *own)][1:]
-        return " ".join(map(self.normalise, line.split()))
+        words = self._tokenizer([line])[0] if self._spaced else line.split()
+        return " ".join(map(self.normalise, words))
 
     def ids(self, units: Iterable[str]) -> np.ndarray:
         """Their numbers, between two edges."""
@@ -91,5 +95,5 @@ class TextVocabulary(Estimator):
         self.units = ["", "", *(unit for unit, _ in kept)]
         self.counts = [0, 0, *(count for _, count in kept)]
         self._numbers = {unit: number for number, unit in enumerate(self.units) if unit}
-        checksum = zlib.crc32(ascii(sorted(self.units)).encode())
+        checksum = zlib.crc32(ascii(sorted(self.units)).encode()) + self._spaced
         self._basis = Basis("word" if self.by_words else "character", len(self.units), checksum)

@@ -1,12 +1,15 @@
 import math
 import random
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 import transformers
 
+from components.encoders.sentence_encoder import SentenceEncoder
+from components.encoders.vocabulary import extend
 from components.encoders.words.characters import CharCnn
 from components.language_models.causal import CausalLm
 from components.language_models.completing import NextWords
@@ -91,6 +94,11 @@ def test_flairs_halves_each_see_the_word_and_one_side():
         for own in (other_before, other_after, other_word)
     ]
     assert alike == [[False, True], [True, False], [False, False]]
+
+
+def test_flair_is_pretrained_on_text_as_a_tagger_gives_it():
+    assert TextVocabulary("character", spaced=True).split("A b,  (c).") == "a b , ( c ) ."
+    assert TextVocabulary("character").split("A b,  (c).") == "a b, (c)."
 
 
 def test_a_words_probability_in_a_character_model_includes_its_end():
@@ -215,7 +223,7 @@ def test_missing_letters_are_added_and_known_text_reads_as_before(family, encode
             [encoding] = model.encoder.encode([text])
             return encoding.ids.tolist(), model.encoder([encoding]).values
 
-    model = MaskedLm(encoders[family])
+    model = MaskedLm(encoders[family], new_letters=True)
     unknown, before = model.encoder.tokenizer.unknown_id, read(model, "Oslo hosts Москва")
     assert unknown in read(model, KOMI)[0]
     model.survey([f"{KOMI} {number}" for number in range(5)] + ["a rare ÿ"])
@@ -243,7 +251,7 @@ def test_no_letter_is_added_to_a_tokenizer_of_bytes_or_against_the_config(
 
 def test_a_tagger_tells_of_unknown_letters_until_its_encoder_is_adapted(encoders, caplog):
     for name, text in (("text.txt", language.text(60, 5)), ("a.conllu", language.conllu(20))):
-        write(name, text.replace("о", "ӧ"))
+        write(name, text.replace("о", "ö" if name == "text.txt" else "ӧ"))  # Latin, Cyrillic
     once = {"ENCODER": encoders["bert"], "train.epochs": 1, "data.test": None}
     train_model("pos_transformer", once | {"data.train.treebank.source": "a.conllu"})
     assert "of the training tokens are unknown" in caplog.text
@@ -252,3 +260,21 @@ def test_a_tagger_tells_of_unknown_letters_until_its_encoder_is_adapted(encoders
     adapted = {"ENCODER": "runs/lm_masked", "data.train.treebank.source": "a.conllu"}
     train_model("pos_transformer", once | adapted, overwrite=True)
     assert "of the training tokens are unknown" not in caplog.text
+
+
+def test_new_tokens_take_no_id_of_a_vocabulary_with_gaps():
+    apart = [{"id": 4, "content": "[NEW]"}]
+    layout = {"model": {"type": "WordPiece", "vocab": {"a": 0, "b": 3}}, "added_tokens": apart}
+    extend(layout, ["ӧ"])
+    assert layout["model"]["vocab"] == {"a": 0, "b": 3, "[NEW]": 4, "ӧ": 5}
+
+
+def test_an_adapted_sentence_encoder_pools_as_before(encoders):
+    shutil.copytree(encoders["bert"], "before")
+    Path("before/1_Pooling").mkdir()
+    write("before/1_Pooling/config.json", '{"pooling_mode_cls_token": true}')
+    MaskedLm("before").save(Path("after"))
+    before, after, mean = (
+        SentenceEncoder(name).matrix(["the key"]) for name in ("before", "after", encoders["bert"])
+    )
+    assert np.allclose(before, after, atol=1e-6) and not np.allclose(before, mean, atol=1e-3)
