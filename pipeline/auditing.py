@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
-from pathlib import Path
 
 from pipeline.chainer import Chain, Flow
 from pipeline.config import wiring
@@ -13,8 +12,7 @@ from pipeline.datasets import DataSet
 from pipeline.errors import UserError
 from pipeline.hardware import Hardware
 from pipeline.runs.folder import Run
-from pipeline.runs.recipe import named_sources
-from pipeline.runs.targets import default_run
+from pipeline.runs.targets import built_on
 
 IDS_SHOWN = 3
 DISTINCTIVE_ID_LENGTH = 16
@@ -56,14 +54,8 @@ def leaks(sets: Sequence[DataSet]) -> Iterator[str]:
 def inherited_leaks(
     config: Config, sets: Sequence[DataSet], parent: Run | None = None
 ) -> Iterator[str]:
-    """Test data that a child learned from, or an earlier run that is the encoder.
-
-    The children of a `parent` that is trained already are its own copies.
-    """
-    named = (Path(name) for own in (config, *config.descendants()) for name in named_sources(own))
-    children = (parent and parent.children()) or map(default_run, config.descendants())
-    runs = [*children, *map(Run, filter(Path.is_absolute, named))]
-    for run in dict.fromkeys(runs):
+    """Test data that a child learned from, or an earlier run that is the encoder."""
+    for run in built_on(config, parent):
         entries = run.manifest.get("data", {}).items()
         learned = {entry["sha256"] for label, entry in entries if label.startswith("train.")}
         for data in (data for data in sets if data.spec.split == "test"):

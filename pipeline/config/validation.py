@@ -54,7 +54,8 @@ class Validator(SettingsChecker):
         chainer = self.section(ChainerSection, top.chainer, place / "chainer")
         steps = self._steps(chainer.pipe, place / "chainer") if chainer else None
         train = self.section(TrainSettings, top.train or {}, place / "train") or TrainSettings()
-        if not (train.epochs or train.max_steps):
+        has_model = any(step.kind == "model" for step in steps or ())
+        if has_model and not (train.epochs or train.max_steps):
             train = replace(train, epochs=DEFAULT_EPOCHS)
         metrics = [
             self._metric(given, place / "train" / "metrics" / (given.get("name") or index))

@@ -25,7 +25,7 @@ from pipeline.runs.recipe import (
     recipe,
 )
 from pipeline.runs.results import read_results
-from pipeline.runs.targets import default_run, require_same_steps
+from pipeline.runs.targets import built_on, default_run, is_of_run, require_same_steps
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +52,13 @@ def admit(config: Config, run: Run, resume: bool, overwrite: bool) -> None:
         if run.latest.is_finished():
             run.require_finished()
         _refuse_changes(run, differences(config, run.latest, is_longer_training))
+    elif config.train.epochs and not config.model_step and not is_of_run(config):
+        for step in config.steps:
+            if step.part and "epochs" in step.part.settings:
+                raise UserError(
+                    f"train.epochs is for a Model, and '{config.name}' has none. "
+                    f"Set chainer.{step.id}.epochs in its place."
+                )
 
 
 def start(
@@ -88,7 +95,8 @@ def start(
     )
     groups = set().union(*(own.shown_groups() for own in sets if own.spec.split == "train"))
     # A raw set may have been cut for other test sets before.
-    work.note_trained_on(groups, [work, run] if "continues" in work.manifest else [work])
+    earlier = [work, run] if "continues" in work.manifest else [work, *built_on(config)]
+    work.note_trained_on(groups, earlier)
     _copy_parts(config, work, run)
     _write_config(config, work)
     if "continues" in work.manifest and not work.checkpoints.exists():

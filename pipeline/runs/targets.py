@@ -1,6 +1,7 @@
 """The run that a target stands for."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from pipeline.config import wiring
 from pipeline.config.loading import Target, load_config
@@ -8,7 +9,7 @@ from pipeline.config.overrides import Overrides
 from pipeline.config.specs import Config
 from pipeline.errors import UserError
 from pipeline.runs.folder import RUNS, Run
-from pipeline.runs.recipe import differences, edited_steps, is_harmless_to_a_run
+from pipeline.runs.recipe import differences, edited_steps, is_harmless_to_a_run, named_sources
 
 
 def open_target(target: Target, overrides: Overrides) -> tuple[Config, Run | None]:
@@ -22,6 +23,18 @@ def open_target(target: Target, overrides: Overrides) -> tuple[Config, Run | Non
 def default_run(config: Config) -> Run:
     """A run's own folder, or `runs/<config name>`."""
     return Run(config.path if is_of_run(config) and config.path else RUNS / config.name)
+
+
+def built_on(config: Config, parent: Run | None = None) -> list[Run]:
+    """Its children, and the runs that it names, whole or by a folder of their model.
+
+    The children of a `parent` that is trained already are its own copies.
+    """
+    runs = [*((parent and parent.children()) or map(default_run, config.descendants()))]
+    named = (Path(name) for own in (config, *config.descendants()) for name in named_sources(own))
+    for path in filter(Path.is_absolute, named):
+        runs += [Run(path), *(Run(own.parent) for own in path.parents if own.name == "model")]
+    return list(dict.fromkeys(runs))
 
 
 def trained_run(config: Config, overridden: bool = False) -> Run | None:

@@ -142,3 +142,9 @@ def test_look_alike_spellings_share_one_entry(cli):
     assert cli("train", "vectors", "--train", "corpus.txt", *options).code == 0
     saved = json.loads(Path("runs/vectors/model/vectors/words.json").read_text())
     assert saved["words"] == ["кӧр", "мунӧ", "сійӧ", "köln"]
+
+
+def test_epochs_meant_for_an_embedder_are_not_ignored(cli):
+    options = toy.set_options({"METHOD": "sgns", "train.epochs": 3})
+    refused = cli("train", "vectors", "--train", write("corpus.txt", language.text(9)), *options)
+    refused.fails_with("chainer.vectors.epochs")

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import shutil
 from itertools import count
 from pathlib import Path
@@ -276,3 +277,7 @@ def test_an_encoder_that_was_trained_on_the_test_file_is_noticed(encoders, cli):
     files = ["--train", tiny.DEMO / "ru-test.jsonl", "--test", tiny.DEMO / "en-train.jsonl"]
     printed = cli("check", "demo", "--data", "--set", "ENCODER=runs/demo", *files).out
     assert "demo was trained on the file of test.en-train" in printed
+    own = ["--train", tiny.DEMO / "ru-test.jsonl", "--set", "train.max_steps=1"]
+    assert cli("train", "demo", "--set", "ENCODER=runs/demo", *own, "--run-dir", "next").code == 0
+    printed = cli("check", "demo", "--data", "--set", "ENCODER=next/model/reader", *files).out
+    assert re.search("next was trained on the text or document of .* test.en-train", printed)
