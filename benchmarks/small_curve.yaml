@@ -1,7 +1,7 @@
 # What the two small learning curves share. DATA is the data folder that docs/development.md describes.
 extends: ../configs/squad_mbert_en.json
 variables:
-  DATA: ../../shared/data
+  DATA: data
   ENCODER: distilbert/distilbert-base-multilingual-cased
 data:
   train:

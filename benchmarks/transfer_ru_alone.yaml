@@ -1,7 +1,7 @@
 # 500 Russian questions alone. DATA is the data folder that docs/development.md describes.
 extends: ../configs/squad_mbert_en_ru.json
 variables:
-  DATA: ../../shared/data
+  DATA: data
   MAX_LENGTH: 384
 data:
   train:
