@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -15,13 +15,13 @@ from transformers.modeling_outputs import BaseModelOutputWithPoolingAndCrossAtte
 from components.encoders.dropout import Rate
 from components.encoders.letters import add_letters
 from components.encoders.sources import copy_pooling
-from components.encoders.tokenizer import Encoding, Ints
+from components.encoders.tokenizer import Encoding
 from components.encoders.transformer import Transformer
+from components.language_models.masking import Masked, Masker
 from components.language_models.on_transformer import MaxLength, OnTransformer
 from components.language_models.scores import Scored
 from components.text.normaliser import Normaliser
 from components.text.splitting import sentences
-from components.text.tokenizers import token_starts
 from pipeline.contracts import Pretrained
 from pipeline.contracts.neural import Loss
 from pipeline.contracts.packing import Vectors
@@ -30,26 +30,6 @@ from pipeline.errors import UserError
 log = logging.getLogger(__name__)
 
 SCORED_RATE = 0.15
-
-
-class Masked(NamedTuple):
-    """`gold` are the tokens that stood at `places`. `is_next` is None for a single text."""
-
-    ids: Ints
-    type_ids: Ints
-    places: np.ndarray
-    gold: Ints
-    is_next: bool | None = None
-
-
-class _Pieces(NamedTuple):
-    """Tokens, and for each the number of its word."""
-
-    ids: Ints
-    words: np.ndarray
-
-    def part(self, first: int, end: int) -> "_Pieces":
-        return _Pieces(self.ids[first:end], self.words[first:end])
 
 
 class _Encoder(Transformer):
@@ -101,18 +81,19 @@ class MaskedLm(OnTransformer):
         normaliser: Normaliser | None = None,
     ) -> None:
         super().__init__(_Encoder(encoder, dropout), max_length)
-        self._tokenizer, self._mask_rate = self.encoder.tokenizer, mask_rate
-        if (mask := self._tokenizer.mask_id) is None:
+        if self.encoder.tokenizer.mask_id is None:
             raise UserError(f"{encoder} has no mask token. Name a BERT-like encoder.")
-        self._mask = mask
-        self._layout = self._tokenizer.pair_layout
+        self._masker = Masker(
+            self.encoder.tokenizer, normaliser, self.max_length, mask_rate, noisy=True
+        )
         self.follows = nn.Linear(self.encoder.size, 2) if next_sentence else None
         self._sentences: list[tuple[str, str]] = []
-        self._adds_letters, self._normaliser = new_letters, normaliser
+        self._adds_letters = new_letters
 
     def survey(self, text: list[str]) -> None:
         """Add the letters. Keep each sentence with its line, to draw wrong second parts from."""
-        if self._adds_letters and (added := add_letters(self.encoder, map(self._spelt, text))):
+        spelt = map(self._masker.spelt, text)
+        if self._adds_letters and (added := add_letters(self.encoder, spelt)):
             log.info("Added %d tokens, such as %s", len(added), " ".join(added[:10]))
         if self.follows:
             self._sentences = [(own, line) for line in text for own in sentences(line)]
@@ -121,21 +102,9 @@ class MaskedLm(OnTransformer):
 
     def instances(self, text: str, rng: Random) -> Iterator[Masked]:
         """A line's stretches; with `next_sentence`, pairs of its sentences if it has several."""
-        parts = self._halves(text) if self.follows else []
-        if len(parts) < 2:
-            yield from self._singles(text, rng, noisy=True)
-            return
-        for first, second in zip(parts[::2], [*parts[1::2], None], strict=False):
-            other, its_line = rng.choice(self._sentences)
-            if second is not None and (its_line == text or rng.random() < 0.5):
-                yield self._pair(first, second, True, rng)
-                continue
-            if its_line != text and (others := self._halves(other)):
-                yield self._pair(first, rng.choice(others), False, rng)
-            else:
-                yield self._single(first, rng, noisy=True)
-            if second is not None:
-                yield self._single(second, rng, noisy=True)
+        if self.follows:
+            return self._masker.pairs(text, self._sentences, rng)
+        return self._masker.stretches(text, rng)
 
     def forward(self, batch: Sequence[Masked]) -> Loss:
         """Over the chosen tokens. A pair's loss weighs as much as all its tokens do."""
@@ -156,15 +125,14 @@ class MaskedLm(OnTransformer):
 
     def predict(self, text: list[str]) -> list[Scored]:
         """The probability of each line's masked tokens."""
-        seeded = (Random(zlib.crc32(ascii(one).encode())) for one in text)
+        masker = self._masker._replace(rate=SCORED_RATE, noisy=False)
         return self.scored(
-            list(self._singles(one, rng, noisy=False))
-            for one, rng in zip(text, seeded, strict=True)
+            list(masker.stretches(one, Random(zlib.crc32(ascii(one).encode())))) for one in text
         )
 
     def checksum(self) -> int:
         """The stretches and the spelling decide which tokens are chosen."""
-        return super().checksum() + self.max_length + 2**32 * bool(self._normaliser)
+        return super().checksum() + self.max_length + 2**32 * bool(self._masker.normaliser)
 
     def _encode(self, batch: Sequence[Masked]) -> Vectors:
         vectors: Vectors = self.encoder([Encoding(one.ids, one.type_ids) for one in batch])
@@ -185,57 +153,3 @@ class MaskedLm(OnTransformer):
             setattr(network, name, body)
         gold = packing.tensor(np.concatenate([one.gold for one in batch], dtype=np.int64))
         return nn.functional.cross_entropy(logits, gold, reduction="none")
-
-    def _spelt(self, text: str) -> str:
-        return " ".join(map(self._normaliser.word, text.split())) if self._normaliser else text
-
-    def _pieces(self, text: str) -> _Pieces:
-        text = self._spelt(text)
-        ids, offsets = self._tokenizer.tokenize([text])[text]
-        return _Pieces(ids, np.searchsorted(token_starts(text), offsets[:, 1]))
-
-    def _halves(self, text: str) -> list[_Pieces]:
-        """The sentences, each cut to take at most half of a pair."""
-        room = (self.max_length - self._layout.special_count) // 2
-        return [part for own in sentences(text) for part in _even(self._pieces(own), room)]
-
-    def _singles(self, text: str, rng: Random, noisy: bool) -> Iterator[Masked]:
-        for part in _even(self._pieces(text), self.max_length - self._layout.single_count):
-            yield self._single(part, rng, noisy)
-
-    def _single(self, part: _Pieces, rng: Random, noisy: bool) -> Masked:
-        rate = self._mask_rate if noisy else SCORED_RATE
-        places = self._chosen(part, rng, rate) + len(self._layout.before)
-        return self._hidden(self._layout.single(part.ids), places, rng, noisy)
-
-    def _pair(self, first: _Pieces, second: _Pieces, is_next: bool, rng: Random) -> Masked:
-        starts = len(self._layout.before), self._layout.second_start(first.ids)
-        places = [
-            self._chosen(own, rng, self._mask_rate) + at
-            for own, at in zip((first, second), starts, strict=True)
-        ]
-        encoding = self._layout.join(first.ids, second.ids)
-        return self._hidden(encoding, np.concatenate(places), rng, True)._replace(is_next=is_next)
-
-    def _chosen(self, part: _Pieces, rng: Random, rate: float) -> np.ndarray:
-        words = np.unique(part.words).tolist()
-        count = max(1, int(rate * len(words) + rng.random()))
-        return np.flatnonzero(np.isin(part.words, rng.sample(words, count)))
-
-    def _hidden(self, encoding: Encoding, places: np.ndarray, rng: Random, noisy: bool) -> Masked:
-        ids = encoding.ids.copy()
-        for place in places:
-            draw = rng.random() if noisy else 0
-            if draw < 0.9:
-                pieces = len(self._tokenizer.pieces)
-                ids[place] = self._mask if draw < 0.8 else rng.randrange(pieces)
-        return Masked(ids, encoding.type_ids, places, encoding.ids[places])
-
-
-def _even(whole: _Pieces, most: int) -> list[_Pieces]:
-    total = len(whole.ids)
-    count = -(-total // most)
-    return [
-        whole.part(total * number // count, total * (number + 1) // count)
-        for number in range(count)
-    ]
