@@ -23,4 +23,4 @@ folds: 3
 keep: none
 report:
   metrics: [accuracy]
-  sets: [valid.treebank, treebank]
+  sets: [valid.treebank, treebank-fold]

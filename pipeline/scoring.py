@@ -111,7 +111,10 @@ def _times(config: Config, data: DataSet, flow: Flow) -> dict[str, float]:
 
 
 def _named(metric: MetricSpec, result: Score) -> dict[str, float]:
-    parts = {f"{metric.label}_{part}": float(value) for part, value in result.parts.items()}
+    parts = {
+        f"{metric.label}_{part}": value if type(value) is int else float(value)  # a count stays one
+        for part, value in result.parts.items()
+    }
     return {metric.label: float(result.value)} | parts
 
 

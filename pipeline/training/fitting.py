@@ -15,6 +15,7 @@ from pipeline.runs.journal import Journal
 from pipeline.runs.recipe import has_same_settings, is_in_recipe
 from pipeline.runs.results import validation_facts
 from pipeline.scoring import Scores, score
+from pipeline.tables import number
 from pipeline.training.batches import Examples
 from pipeline.training.checkpoints import Progress
 from pipeline.training.trainer import Trainer
@@ -154,7 +155,7 @@ class Fitter:
         self._facts["validation"] = validation_facts(results)
         scores = {name: result.scores for name, result in results.items()}
         for name, values in scores.items():
-            shown = ", ".join(f"{key} {value:.5g}" for key, value in values.items())
+            shown = ", ".join(f"{key} {number(value)}" for key, value in values.items())
             log.info("Step %d, valid.%s: %s", step, name, shown)
             self._journal.log("valid", step, values, name)
         return scores
