@@ -1,5 +1,6 @@
 """Giving an encoder the letters that it lacks. To M-BERT, a Komi word with `ӧ` is just unknown."""
 
+import logging
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -9,11 +10,13 @@ import torch
 from components.encoders.sources import quietly
 from components.encoders.transformer import Transformer
 
+log = logging.getLogger(__name__)
+
 LEAST_COUNT = 5
 
 
-def add_letters(encoder: Transformer, texts: Iterable[str]) -> list[str]:
-    """Add a token for each character that `texts` often needs, and return them, commonest first.
+def add_letters(encoder: Transformer, texts: Iterable[str]) -> None:
+    """Add a token for each character that `texts` often needs.
 
     It starts as the letter without its marks, or else as the unknown token.
     """
@@ -21,7 +24,7 @@ def add_letters(encoder: Transformer, texts: Iterable[str]) -> list[str]:
     known, counts = tokenizer.ids, Counter(tokenizer.unknown_characters(texts))
     new = [one for one, count in counts.most_common() if count >= LEAST_COUNT and one not in known]
     if not new:
-        return []
+        return
     tokenizer.add(new)
     rows = list(map(tokenizer.ids.__getitem__, new))
     models = [known.get(_unmarked(token), tokenizer.unknown_id) for token in new]
@@ -34,7 +37,7 @@ def add_letters(encoder: Transformer, texts: Iterable[str]) -> list[str]:
         ):
             for weight in layer.parameters():
                 weight[rows] = weight[models]
-    return new
+    log.info("Added %d tokens, such as %s", len(new), " ".join(new[:10]))
 
 
 def _unmarked(token: str) -> str:

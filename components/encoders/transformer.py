@@ -93,7 +93,8 @@ class Transformer(Featurizer):
         if unknown > _MOST_UNKNOWN * total:
             log.warning(
                 "%.0f%% of the training tokens are unknown to %s, which lacks some of their "
-                "letters. Name another encoder, or adapt this one with lm_masked, which adds them.",
+                "letters. Name another encoder, or add them: lm_masked does, and so does "
+                "`new_letters: true` on transformer_words.",
                 100 * unknown / total,
                 self._source.name,
             )

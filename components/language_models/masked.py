@@ -1,6 +1,5 @@
 """Continued pretraining of an encoder, by masked words (Devlin et al., 2019)."""
 
-import logging
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -26,8 +25,6 @@ from pipeline.contracts import Pretrained
 from pipeline.contracts.neural import Loss
 from pipeline.contracts.packing import Vectors
 from pipeline.errors import UserError
-
-log = logging.getLogger(__name__)
 
 SCORED_RATE = 0.15
 
@@ -92,9 +89,8 @@ class MaskedLm(OnTransformer):
 
     def survey(self, text: list[str]) -> None:
         """Add the letters. Keep each sentence with its line, to draw wrong second parts from."""
-        spelt = map(self._masker.spelt, text)
-        if self._adds_letters and (added := add_letters(self.encoder, spelt)):
-            log.info("Added %d tokens, such as %s", len(added), " ".join(added[:10]))
+        if self._adds_letters:
+            add_letters(self.encoder, map(self._masker.spelt, text))
         if self.follows:
             self._sentences = [(own, line) for line in text for own in sentences(line)]
             if len(self._sentences) <= len(text):

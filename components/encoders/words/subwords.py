@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from components.encoders.letters import add_letters
 from components.encoders.tokenizer import Encoding, Ints
 from components.encoders.transformer import Transformer
 from components.encoders.words import Sentence, WordFeaturizer
@@ -24,6 +25,7 @@ class TransformerWords(WordFeaturizer):
         encoder: A `transformer`.
         pooling: The first one's, as stock taggers have it; or the mean, which suits `frozen`.
         frozen: Leave it as it is. Training then computes each sentence once, and keeps up to 1 GiB.
+        new_letters: Add a token for each character that the encoder lacks and the text often has.
     """
 
     def __init__(
@@ -31,10 +33,11 @@ class TransformerWords(WordFeaturizer):
         encoder: Transformer,
         pooling: Literal["first", "mean"] = "first",
         frozen: bool = False,
+        new_letters: bool = False,
     ) -> None:
         super().__init__()
         self.encoder, self.size, self._frozen = encoder, encoder.size, frozen
-        self.pooling = pooling
+        self.pooling, self._adds_letters = pooling, new_letters
         encoder.requires_grad_(not frozen)
         self._layout = encoder.tokenizer.pair_layout
         self._subwords = lru_cache(2**18)(self._tokenize)
@@ -43,6 +46,9 @@ class TransformerWords(WordFeaturizer):
     def survey(self, sequences: Iterable[Sentence]) -> None:
         """Show the encoder the sentences. If it is frozen, it reads them now."""
         sentences = [sentence for sentence in sequences if sentence]
+        if self._adds_letters:
+            add_letters(self.encoder, map(" ".join, sentences))
+            self._subwords.cache_clear()
         self.encoder.survey(
             self._layout.single(np.concatenate([*map(self._subwords, own)])) for own in sentences
         )

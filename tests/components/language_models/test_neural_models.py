@@ -9,6 +9,8 @@ import torch
 import transformers
 
 from components.encoders.sentence_encoder import SentenceEncoder
+from components.encoders.sources import locate
+from components.encoders.tokenizer import Tokenizer
 from components.encoders.vocabulary import extend
 from components.encoders.words.characters import CharCnn
 from components.language_models.causal import CausalLm
@@ -249,13 +251,16 @@ def test_no_letter_is_added_to_a_tokenizer_of_bytes_or_against_the_config(
     assert model.checksum() == before
 
 
-def test_a_tagger_tells_of_unknown_letters_until_its_encoder_is_adapted(encoders, caplog):
+def test_a_tagger_tells_of_unknown_letters_until_it_or_lm_masked_adds_them(encoders, caplog):
     for name, text in (("text.txt", language.text(60, 5)), ("a.conllu", language.conllu(20))):
         write(name, text.replace("о", "ö" if name == "text.txt" else "ӧ"))  # Latin, Cyrillic
     once = {"ENCODER": encoders["bert"], "train.epochs": 1, "data.test": None}
     train_model("pos_transformer", once | {"data.train.treebank.source": "a.conllu"})
     assert "of the training tokens are unknown" in caplog.text
     caplog.clear()
+    own = {"data.train.treebank.source": "a.conllu", "chainer.tagger.featurizer.new_letters": True}
+    train_model("pos_transformer", once | own, run_dir="own")
+    assert "##ӧ" in Tokenizer(locate("own")).ids
     train_model("lm_masked", once | {"data.train.corpus.source": "text.txt"})
     adapted = {"ENCODER": "runs/lm_masked", "data.train.treebank.source": "a.conllu"}
     train_model("pos_transformer", once | adapted, overwrite=True)
