@@ -173,6 +173,8 @@ def _mark_positions(axes: Axes, positions: Mapping[str, float], is_scale: bool) 
         axes.xaxis.set_major_formatter("{x:g}")
     if not is_scale or len(places) <= _MOST_TICKS:
         axes.set_xticks(places, list(positions))
+    if not is_scale:
+        axes.set_xlim(-0.5, len(places) - 0.5)
     if not is_scale and sum(map(len, positions)) > 50:
         axes.set_xticks(places, list(positions), rotation=30, ha="right")
 
