@@ -84,10 +84,11 @@ class Transformer(Featurizer):
         """The encoder's weights."""
         return saved_size(settings["name"])
 
-    def survey(self, sequences: Iterable[Encoding | Tokens]) -> None:
+    def survey(self, sequences: Iterable[Encoding | Tokens | str]) -> None:
         """Tell if it can't read the training text."""
         unknown_id, unknown, total = self.tokenizer.unknown_id, 0, 0
-        for ids, _ in sequences:
+        for one in sequences:
+            ids = (self.encode([one])[0] if isinstance(one, str) else one).ids
             unknown += int(np.count_nonzero(ids == unknown_id))
             total += len(ids)
         if unknown > _MOST_UNKNOWN * total:

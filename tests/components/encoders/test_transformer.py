@@ -125,3 +125,11 @@ def test_a_cached_model_needs_no_network(real_reader, monkeypatch):
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", offline)
     assert len(locate(real_reader).revision) == 40
+
+
+def test_texts_that_it_cannot_spell_are_told_of(encoders, caplog):
+    encoder = Transformer(encoders["bert"])
+    encoder.survey(["the key", ""])
+    assert not caplog.text
+    encoder.survey(["the kӧy"])
+    assert "25% of the training tokens are unknown" in caplog.text
