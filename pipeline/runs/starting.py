@@ -95,8 +95,8 @@ def start(
     )
     groups = set().union(*(own.shown_groups() for own in sets if own.spec.split == "train"))
     # A raw set may have been cut for other test sets before.
-    earlier = [work, run] if "continues" in work.manifest else [work, *built_on(config)]
-    work.note_trained_on(groups, earlier)
+    earlier = [run] if "continues" in work.manifest else built_on(config, work)
+    work.note_trained_on(groups, [work, *earlier])
     _copy_parts(config, work, run)
     _write_config(config, work)
     if "continues" in work.manifest and not work.checkpoints.exists():
