@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 import torch
+from torch import nn
 
 from components.encoders.sources import quietly
 from components.encoders.transformer import Transformer
@@ -31,12 +32,10 @@ def add_letters(encoder: Transformer, texts: Iterable[str]) -> None:
     with quietly():
         size = max(rows[-1] + 1, network.config.vocab_size)
         network.resize_token_embeddings(size, mean_resizing=False)
+    layers = filter(None, (network.get_input_embeddings(), network.get_output_embeddings()))
     with torch.no_grad():
-        for layer in filter(
-            None, (network.get_input_embeddings(), network.get_output_embeddings())
-        ):
-            for weight in layer.parameters():
-                weight[rows] = weight[models]
+        for weight in nn.ModuleList(layers).parameters():
+            weight[rows] = weight[models]
     log.info("Added %d tokens, such as %s", len(new), " ".join(new[:10]))
 
 

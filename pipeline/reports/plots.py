@@ -167,16 +167,17 @@ def _grid(panels: int, lines: int) -> tuple[Figure, list[Axes]]:
 
 def _mark_positions(axes: Axes, positions: Mapping[str, float], is_scale: bool) -> None:
     places = list(positions.values())
-    if is_scale and places and 0 < _LOG_SCALE_RATIO * min(places) < max(places):
+    if not is_scale:
+        slant = {"rotation": 30, "ha": "right"} if sum(map(len, positions)) > 50 else {}
+        axes.set_xticks(places, list(positions), minor=False, **slant)
+        axes.set_xlim(-0.5, len(places) - 0.5)
+        return
+    if places and 0 < _LOG_SCALE_RATIO * min(places) < max(places):
         axes.set_xscale("log")
         axes.minorticks_off()
         axes.xaxis.set_major_formatter("{x:g}")
-    if not is_scale or len(places) <= _MOST_TICKS:
+    if len(places) <= _MOST_TICKS:
         axes.set_xticks(places, list(positions))
-    if not is_scale:
-        axes.set_xlim(-0.5, len(places) - 0.5)
-    if not is_scale and sum(map(len, positions)) > 50:
-        axes.set_xticks(places, list(positions), rotation=30, ha="right")
 
 
 def _spread(cell: Cell) -> tuple[float, float]:
