@@ -5,6 +5,7 @@ The catalogue is `configs/datasets/<dataset>.yaml`. The cache and a mirror both 
 """
 
 import difflib
+import email.utils
 import hashlib
 import http.client
 import os
@@ -15,7 +16,7 @@ import time
 import urllib.error
 import urllib.request
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -29,6 +30,7 @@ CATALOGUE = Path(__file__).with_name("configs") / "datasets"
 USER_AGENT = "transfer-pipeline/0.1"
 TIMEOUT_SECONDS = 10
 RETRY_PAUSES = (0.5, 1.5)
+LONGEST_ASKED_PAUSE = 300
 MAX_BYTES = 50 * 2**30
 MAX_ARCHIVE_MEMBERS = 200_000
 
@@ -72,7 +74,7 @@ class Dataset:
             return self._part(self.parts[name])
         for pattern, template in self.patterns.items():
             if match := re.fullmatch(pattern, name):
-                groups = match.groupdict("*")
+                groups = match.groupdict("")
                 return self._part({key: text.format(**groups) for key, text in template.items()})
         raise DownloadError(f"'{self.name}' has no part '{name}'. {_choices(name, self.parts)}")
 
@@ -148,20 +150,31 @@ def fetch(part: Part, mirror: str | None = None) -> Path:
                 _install(part, path, mirror or os.environ.get("PIPELINE_MIRROR"))
     if not part.member:
         return path
-    members = sorted(unpacked.glob(part.member))
+    members = [m for m in sorted(unpacked.glob(part.member)) if m.parent.name[0] != "."]
     if not members:
         raise DownloadError(f"{path} holds no '{part.member}'. See what it holds in {unpacked}.")
-    return members[0] if len(members) == 1 else Path(os.path.commonpath(members))
+    return members[0] if len(members) == 1 else _folder_of(members, unpacked)
 
 
 def sha256(path: Path) -> str:
-    """The checksum of a file, or of the names and contents of a folder's files but hidden ones."""
-    if path.is_dir():
-        names = (file.relative_to(path) for file in sorted(path.rglob("*")) if file.is_file())
-        visible = (name for name in names if not any(part[0] == "." for part in name.parts))
-        listing = [f"{name.as_posix()} {sha256(path / name)}" for name in visible]
-        return hashlib.sha256(os.fsencode("\n".join(listing))).hexdigest()
+    """The checksum of a file."""
     return _digest(path, "sha256")
+
+
+def _folder_of(members: list[Path], unpacked: Path) -> Path:
+    """A folder with these files and no other of their kind: train parts, without dev and test."""
+    common = Path(os.path.commonpath(members))
+    if set(common.glob(f"*{members[0].suffix}")) <= set(members):
+        return common
+    folder = unpacked / f".{members[0].stem}-and-later-parts"
+    with FileLock(_beside(unpacked, "lock")):
+        if not folder.is_dir():
+            staging = _beside(folder, "partial")
+            staging.mkdir(exist_ok=True)
+            for member in members:
+                shutil.copyfile(member, staging / member.name)
+            staging.rename(folder)
+    return folder
 
 
 def _digest(path: Path, algorithm: str) -> str:
@@ -200,23 +213,53 @@ def _user_agent(part: Part, mirror: str | None) -> str:
     return f"{USER_AGENT} ({contact})"
 
 
-def _listed_sha1(part: Part, mirror: str | None) -> str | None:
-    """From the host's list, which stays in the cache so that a copy of it is a mirror."""
+def _with_listed_sha1(part: Part, mirror: str | None) -> tuple[Part, str | None]:
+    """Where to fetch a file that changes, and its checksum by the host's own list.
+
+    While Wikimedia writes a new dump, its `latest` list and its `latest` file are of different
+    dates. So the file is fetched by its date: the newest one whose list has it.
+    """
     if not part.sha1_list:
-        return None
-    listing = replace(part, url=part.sha1_list, file=part.sha1_list.rpartition("/")[2])
-    path = cache_path(listing)
-    partial = _beside(path, "partial")
-    partial.unlink(missing_ok=True)
-    _transfer_with_retries(listing, mirror, partial)
-    partial.replace(path)
-    name = re.escape(part.file).replace("latest", r"(?:latest|\d{8})")  # the list has the date
-    if found := re.search(rf"^([0-9a-f]{{40}}) +{name}$", path.read_text("latin-1"), re.MULTILINE):
-        return found[1]
+        return part, None
+    list_file = part.sha1_list.rpartition("/")[2]
+    has_dates = not mirror and "/latest/" in part.url
+    name = re.escape(part.file).replace("latest", r"(latest|\d{8})")
+    for url in _sha1_lists(part, has_dates):
+        try:
+            listing = _fetch_text(replace(part, url=url, file=list_file), mirror)
+        except DownloadError as error:
+            if url == part.sha1_list or getattr(error.__cause__, "code", None) != 404:
+                raise
+            continue  # a dump that has just begun has no list yet
+        if found := re.search(rf"^([0-9a-f]{{40}}) +{name}$", listing, re.MULTILINE):
+            # It stays in the cache, so that a copy of the cache is a mirror.
+            cache_path(replace(part, file=list_file)).write_text(listing, "latin-1")
+            dated = replace(part, url=part.url.replace("latest", found[2])) if has_dates else part
+            return dated, found[1]
     raise DownloadError(
-        f"{_address(listing, mirror)} has no checksum for {part.file}, which may not be finished. "
-        "Name an earlier date, or try again later."
+        f"{_address(replace(part, url=part.sha1_list, file=list_file), mirror)} has no checksum "
+        f"for {part.file}, which may not be finished. Name an earlier date, or try again later."
     )
+
+
+def _sha1_lists(part: Part, has_dates: bool) -> Iterator[str]:
+    assert part.sha1_list is not None
+    yield part.sha1_list
+    if has_dates:
+        folder = part.url.partition("latest/")[0]
+        index = _fetch_text(replace(part, url=folder, file=f"{part.file}.dates"), None)
+        for date in sorted(set(re.findall(r"\b(\d{8})/", index)), reverse=True):
+            yield part.sha1_list.replace("latest", date)
+
+
+def _fetch_text(part: Part, mirror: str | None) -> str:
+    partial = _beside(cache_path(part), "partial")
+    partial.unlink(missing_ok=True)
+    try:
+        _transfer_with_retries(part, mirror, partial)
+        return partial.read_text("latin-1")
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def _install(part: Part, path: Path, mirror: str | None) -> None:
@@ -229,7 +272,14 @@ def _install(part: Part, path: Path, mirror: str | None) -> None:
         expected = None
     if not expected:  # nothing could show that the old bytes belong to the same file
         partial.unlink(missing_ok=True)
-    resumed, url, sha1 = partial.exists(), _address(part, mirror), _listed_sha1(part, mirror)
+    part, sha1 = _with_listed_sha1(part, mirror)
+    resumed, url = partial.exists(), _address(part, mirror)
+    remedy = "Try again, or name a source with --mirror."
+    if expected and not part.sha256:
+        remedy = (
+            "That is the checksum of the copy that was fetched first. If the host has changed or "
+            f"recompressed the file, delete {_beside(path, 'sha256')} to accept the new one."
+        )
     _transfer_with_retries(part, mirror, partial)
     if resumed and sha256(partial) != expected:
         partial.unlink()
@@ -237,7 +287,7 @@ def _install(part: Part, path: Path, mirror: str | None) -> None:
     try:
         if sha1 and _digest(partial, "sha1") != sha1:
             raise DownloadError(f"Checksum error for {url}: its host lists sha1 {sha1}. Try again.")
-        _accept(part, partial, path, expected, url, "Try again, or name a source with --mirror.")
+        _accept(part, partial, path, expected, url, remedy)
     except DownloadError:
         partial.unlink()
         raise
@@ -287,15 +337,25 @@ def _transfer_with_retries(part: Part, mirror: str | None, partial: Path) -> Non
                     f"Put the file at {destination}, or pass --mirror with a URL or folder "
                     f"that holds {destination.parent.name}/{destination.name}."
                 ) from error
-            time.sleep(pause)
+            time.sleep(max(pause, _asked_pause(error)))
 
 
 def _may_pass(error: Exception) -> bool:
     if isinstance(error, urllib.error.HTTPError):
-        return error.code >= 500 or error.code in (408, 416, 429)
+        is_passing = error.code >= 500 or error.code in (408, 416, 429)
+        return is_passing and _asked_pause(error) <= LONGEST_ASKED_PAUSE
     if isinstance(error, urllib.error.URLError):  # no connection was made at all
-        return isinstance(error.reason, ConnectionResetError)
+        return isinstance(error.reason, ConnectionResetError | TimeoutError)
     return isinstance(error, ConnectionError | TimeoutError | http.client.HTTPException)
+
+
+def _asked_pause(error: Exception) -> float:
+    """The seconds of a `Retry-After` header, which holds either those or a date."""
+    asked = (getattr(error, "headers", None) or {}).get("Retry-After", "").strip()
+    if asked.isdecimal():
+        return int(asked)
+    date = email.utils.parsedate_tz(asked)
+    return email.utils.mktime_tz(date) - time.time() if date else 0
 
 
 def _size(path: Path) -> int:

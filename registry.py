@@ -51,6 +51,11 @@ def names() -> list[str]:
     return sorted({*_built_in(), *_registered})
 
 
+def is_built_in(name: str) -> bool:
+    """Whether the component comes with this package."""
+    return name in _built_in()
+
+
 def get(name: str) -> Factory:
     """The class or function called `name`; KeyError if there is none."""
     if name in _registered:

@@ -2,6 +2,9 @@
 # articles of SQuAD dev that the reader did not train on.
 extends: ../configs/odqa_cascade.yaml
 variables: {DATA: data, ENGLISH: english.json, STUDENT: cascade_student.yaml, READER: cascade_reader.yaml}
+chainer:
+  pipe:
+    - {id: vectors, encoder: {max_length: 256}}
 data:
   train:
     documents: {source: "{DATA}/sberquad/standin-dev.json.gz"}

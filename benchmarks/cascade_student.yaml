@@ -1,6 +1,9 @@
 # ranker_student on three times the pairs of cascade_teacher. DATA is the data folder.
 extends: ../configs/ranker_student.yaml
 variables: {DATA: data, TEACHER: cascade_teacher.yaml}
+chainer:
+  pipe:
+    - {id: classifier, max_length: 384}
 data:
   train:
     en: {source: "{DATA}/squad/train-v1.1.subset.json.gz", limit: 4500}

@@ -1,6 +1,9 @@
 # ranker_mbert at a size for a CPU. DATA is the data folder.
 extends: ../configs/ranker_mbert.yaml
 variables: {DATA: data}
+chainer:
+  pipe:
+    - {id: classifier, max_length: 384}
 data:
   train:
     en: {source: "{DATA}/squad/train-v1.1.subset.json.gz", limit: 1500}

@@ -13,7 +13,7 @@ variants:
   ELMo-style: {config: ../configs/pos_pretrained.yaml, SOURCE: ../runs/lm_elmo}
   Flair-style: {config: ../configs/pos_pretrained.yaml, SOURCE: ../runs/lm_flair}
   M-BERT: {config: ../configs/pos_transformer.yaml}
-  M-BERT with new letters: {config: ../configs/pos_transformer.yaml, chainer.tagger.featurizer.new_letters: true}
+  M-BERT without new letters: {config: ../configs/pos_transformer.yaml, chainer.tagger.featurizer.new_letters: false}
   adapted M-BERT: {config: ../configs/pos_transformer.yaml, ENCODER: ../runs/lm_masked}
   pos_best: {config: ../configs/pos_best.yaml}
   pos_best and Flair-style: {config: pos_best_pretrained.yaml, SOURCE: ../runs/lm_flair}

@@ -47,7 +47,7 @@ def fit(method: str, corpus: list[Path], tokens: int) -> tuple[float, float, int
         words = len(model.wv)
     else:
         embedder = registry.get(method)(
-            **{"threads": threads} if method in ("sgns", "cbow") else {}
+            **{"threads": threads, "epochs": 5} if method in ("sgns", "cbow") else {}
         )
         began = time.perf_counter()
         embedder.fit(lines)

@@ -2,7 +2,6 @@
 data:
   train:
     corpus: {class_name: text_reader, source: "wikipedia:myvwiki"}
-  holdout: 0.02
 chainer:
   in: [text]
   pipe:

@@ -8,6 +8,10 @@ data:
   holdout: 0
   test:
     treebank: {class_name: conllu_reader, source: "ud:Erzya-JR/test"}
+defaults_for:
+  data.train.corpus.source:
+    source: "ud:Erzya-JR"
+    otherwise: Name raw text in your treebank's language with --train corpus=TEXTS.
 chainer:
   in: [words]
   in_y: [upos]

@@ -5,7 +5,6 @@ data:
   train:
     en: {class_name: qa_pairs_reader, source: "squad:train"}
     ru: {class_name: qa_pairs_reader, source: "sberquad:train", without: "sberquad:dev"}
-  holdout: 0.005
   test:
     en: {class_name: qa_pairs_reader, source: "squad:dev", limit: 1500}
     ru: {class_name: qa_pairs_reader, source: "sberquad:dev", limit: 1500}
@@ -16,9 +15,8 @@ chainer:
   pipe:
     - id: classifier
       class_name: classifier
-      featurizer: {class_name: transformer, name: "{ENCODER}"}
+      featurizer: {class_name: transformer, name: "{ENCODER}", new_letters: false}     # as published
       head: {class_name: class_head, pooling: first}
-      max_length: 384
       in: [text]
       in_y: [label]
       out: [predicted, probabilities, logits]

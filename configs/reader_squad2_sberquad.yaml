@@ -5,3 +5,6 @@ data:
     ru: {class_name: squad_reader, source: "sberquad:train", without: "sberquad:dev", language: ru}
   test:
     ru: {class_name: squad_reader, source: "sberquad:dev", language: ru}
+chainer:
+  pipe:
+    - {id: reader, new_letters: false}     # the published vocabulary

@@ -9,6 +9,7 @@ chainer:
   pipe:
     - id: tracker
       class_name: one_pass_tracker
+      encoder: {new_letters: null}
       history: null
       drop_actions: 0.5
       free_form_filler: {match: true}

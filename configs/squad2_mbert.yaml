@@ -5,6 +5,8 @@ data:
   test: {en: {source: "squad2:dev"}, ru: null}
 chainer:
   pipe:
+    - {id: windows, max_question_length: null}
+    - {id: reader, new_letters: null}
     - id: threshold
       class_name: no_answer_threshold
       sets: valid

@@ -9,7 +9,7 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 ROOT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 

@@ -1,4 +1,7 @@
-"""The Python API. `overrides` maps `--set` keys to values. A mistake raises UserError."""
+"""The Python API. A mistake raises UserError.
+
+`overrides` maps `--set` keys to values, and `trust_code` is the command line's `--trust-code`.
+"""
 
 from collections.abc import Mapping
 from os import PathLike
@@ -15,9 +18,11 @@ from pipeline.scoring import Scores
 __all__ = ["TrainedPipeline", "build_model", "evaluate_model", "train_model"]
 
 
-def build_model(target: Target, overrides: Mapping[str, Any] | None = None) -> TrainedPipeline:
+def build_model(
+    target: Target, overrides: Mapping[str, Any] | None = None, *, trust_code: bool = False
+) -> TrainedPipeline:
     """The trained pipeline of a run folder, or of the config that stands for one."""
-    return TrainedPipeline(*open_target(target, Overrides(overrides or {})))
+    return TrainedPipeline(*open_target(target, Overrides(overrides or {}, trust_code=trust_code)))
 
 
 def train_model(
@@ -27,9 +32,10 @@ def train_model(
     run_dir: str | PathLike[str] | None = None,
     resume: bool = False,
     overwrite: bool = False,
+    trust_code: bool = False,
 ) -> TrainedPipeline:
     """Train a config and return the pipeline, with its test results in `scores`."""
-    checked = load_config(config, Overrides(overrides or {}))
+    checked = load_config(config, Overrides(overrides or {}, trust_code=trust_code))
     run, scores = experiment.train(checked, Path(run_dir) if run_dir else None, resume, overwrite)
     return TrainedPipeline(checked, run, scores)
 
@@ -39,7 +45,8 @@ def evaluate_model(
     overrides: Mapping[str, Any] | None = None,
     *,
     predictions: str | PathLike[str] | None = None,
+    trust_code: bool = False,
 ) -> Scores:
     """`{set: {"examples": N, metric: value}}` for the test sets."""
-    config, run = open_target(target, Overrides(overrides or {}))
+    config, run = open_target(target, Overrides(overrides or {}, trust_code=trust_code))
     return experiment.evaluate(config, run, Path(predictions) if predictions else None)

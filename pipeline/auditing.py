@@ -11,15 +11,9 @@ from pipeline.contracts import Finding
 from pipeline.datasets import DataSet
 from pipeline.errors import UserError
 from pipeline.hardware import Hardware
-from pipeline.runs.folder import Run
-from pipeline.runs.targets import built_on
+from pipeline.leakage import find_leakage, overlaps
 
 IDS_SHOWN = 3
-DISTINCTIVE_ID_LENGTH = 16
-"""Two files share a shorter id, such as `1`, by chance."""
-
-_TOO_HIGH = "Its scores may be too high."
-_LEAKS = (("train", "valid"), ("train", "test"), ("valid", "test"))
 
 
 def audit(config: Config, sets: Sequence[DataSet]) -> Iterator[str]:
@@ -35,60 +29,10 @@ def audit(config: Config, sets: Sequence[DataSet]) -> Iterator[str]:
                 ids = ", ".join(data.records[row].id for row in rows[:IDS_SHOWN])
                 yield f"  {text}: {len(rows):,} ({ids}{', ...' * (len(rows) > IDS_SHOWN)})"
         yield ""
-    yield from [*leaks(sets), *inherited_leaks(config, sets)] or [
-        "No scored set shares a group with training."
-    ]
+    yield from find_leakage(config, sets).sentences or ["No scored set overlaps the training data."]
     for first, second in combinations(sets, 2):
         if first.spec.split == second.spec.split:
-            yield from _overlaps(second, first)
-
-
-def leaks(sets: Sequence[DataSet]) -> Iterator[str]:
-    """A sentence for each scored set that overlaps one that shaped the model."""
-    for used in sets:
-        for scored in sets:
-            if (used.spec.split, scored.spec.split) in _LEAKS:
-                yield from (f"{text} {_TOO_HIGH}" for text in _overlaps(scored, used))
-
-
-def inherited_leaks(
-    config: Config, sets: Sequence[DataSet], parent: Run | None = None
-) -> Iterator[str]:
-    """Test data that a child learned from, or an earlier run that is the encoder."""
-    for run in built_on(config, parent):
-        entries = run.manifest.get("data", {}).items()
-        learned = {entry["sha256"] for label, entry in entries if label.startswith("train.")}
-        for data in (data for data in sets if data.spec.split == "test"):
-            if data.sha256 in learned:
-                yield f"{run.folder} was trained on the file of {data.spec.label}. {_TOO_HIGH}"
-            else:
-                yield from seen_by(run, [data])
-
-
-def seen_by(run: Run, sets: Sequence[DataSet]) -> Iterator[str]:
-    """A sentence for each test set that has groups which `run` was trained on."""
-    for data in (data for data in sets if data.spec.split == "test"):
-        if count := run.count_trained_on([record.group for record in data.records]):
-            yield (
-                f"{run.folder} was trained on the text or document of {count:,} examples "
-                f"of {data.spec.label}. {_TOO_HIGH}"
-            )
-
-
-def _overlaps(data: DataSet, other: DataSet) -> Iterator[str]:
-    groups = other.shown_groups()
-    ids = {record.id for record in other.records if len(record.id) >= DISTINCTIVE_ID_LENGTH}
-    apart = [record for record in data.records if record.group not in groups]
-    counts = {
-        "text or document": len(data.records) - len(apart),
-        "id but not their text, as translations do,": sum(record.id in ids for record in apart),
-    }
-    for what, count in counts.items():
-        if count:
-            yield (
-                f"{count:,} of the {len(data.records):,} examples of {data.spec.label} share "
-                f"their {what} with {other.spec.label}."
-            )
+            yield from (overlap.sentence for overlap in overlaps(second, first))
 
 
 def _general(data: DataSet) -> Iterable[Finding]:

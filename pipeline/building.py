@@ -13,7 +13,8 @@ from typing import Any
 import download
 from pipeline.config.signatures import parameters
 from pipeline.config.specs import Part, Ref
-from pipeline.contracts import Component
+from pipeline.contracts import Component, SavedModel
+from pipeline.contracts.neural import Model, Network
 from pipeline.deriving import Derived, derive
 from pipeline.errors import UserError
 from pipeline.runs.folder import Run
@@ -86,8 +87,7 @@ def construct(part: Part, lookup: Lookup | None = None, saved: Path | None = Non
             nested[name].component.saved_apart = True
             return nested[name].component
         if isinstance(value, Ref) and lookup:
-            found = lookup(value.step)
-            return found.model() if isinstance(found, Nested) else found
+            return _referenced(lookup(value.step))
         if isinstance(value, Path) and download.is_reference(value.as_posix()):
             return _catalogue_file(value, may_fetch=saved is None)
         if type(value) is list:
@@ -102,7 +102,7 @@ def construct(part: Part, lookup: Lookup | None = None, saved: Path | None = Non
     for key, parameter in parameters(part.factory).items():
         value = part.settings[key]
         if parameter.is_pretrained and value and saved:
-            value = str(saved)
+            value = SavedModel(saved)
         elif parameter.is_pretrained and isinstance(value, Part):
             derived[key] = derive(value, build)
             value = str(derived[key].folder)
@@ -112,6 +112,16 @@ def construct(part: Part, lookup: Lookup | None = None, saved: Path | None = Non
     if inspect.isclass(part.factory):
         return Built(part.factory(**arguments), nested, derived)
     return Built(partial(part.factory, **arguments), nested, derived)
+
+
+def _referenced(found: Any) -> Any:
+    """A step is saved once, so what refers to it must leave it as it is."""
+    is_child = isinstance(found, Nested)
+    component = found.model() if is_child else found
+    # The chain's own Model is referred to only by later steps, which train nothing.
+    if isinstance(component, Network) and (is_child or not isinstance(component, Model)):
+        component.freeze()
+    return component
 
 
 def _run_folder(child: Any, ref: Ref) -> str:

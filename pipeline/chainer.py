@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from itertools import compress, islice
 from pathlib import Path
@@ -15,12 +15,19 @@ from pipeline.config import wiring
 from pipeline.config.signatures import Outputs
 from pipeline.config.specs import Config, Step
 from pipeline.contracts import Columns
+from pipeline.contracts.damage import damaged, naming_damaged_files
+from pipeline.contracts.folders import RUN_MANIFEST
+from pipeline.contracts.monitoring import Tally, collecting_tallies, pause_point
 from pipeline.contracts.neural import Model, NeuralTransform
 from pipeline.errors import UserError
 from pipeline.hardware import Hardware
 from pipeline.runs.folder import Run
-from pipeline.runs.recipe import is_as_saved
-from pipeline.runs.targets import is_of_run, trained_run
+from pipeline.runs.migration import as_trained
+from pipeline.runs.recipe import is_as_saved, is_in_recipe
+from pipeline.runs.targets import trained_run
+
+Column = Any
+"""A list, or another sequence that becomes a list when something reads it."""
 
 
 class Chain(Nested):
@@ -30,7 +37,7 @@ class Chain(Nested):
     """
 
     def __init__(self, config: Config, hardware: Hardware, run: Run | None) -> None:
-        self.config = config
+        self.config = config = as_trained(config, run)
         self.hardware = hardware
         self.run = run
         self.built: dict[str, Built] = {}
@@ -54,9 +61,8 @@ class Chain(Nested):
 
     def model(self) -> Any:
         """Its Model, or else its last Estimator."""
-        fitted = [step for step in self.config.steps if step.kind == "estimator"]
-        if not (step := self.config.model_step or next(reversed(fitted), None)):
-            raise UserError(f"'{self.config.name}' learns nothing that could be referred to.")
+        step = self.config.learning_step
+        assert step is not None  # the config's check has seen to that
         return self.component(step.id)
 
     def load(self, columns: Sequence[str] | None = None) -> None:
@@ -78,10 +84,12 @@ class Chain(Nested):
         """Construct a step's component afresh, or as it was saved."""
         if step.child:
             run = Run(saved) if saved else trained_run(step.child)
+            if saved and not Run(saved).exists():
+                raise damaged(saved / RUN_MANIFEST)
             built = Built(Chain(step.child, self.hardware, run), {})
         else:
             assert step.part is not None
-            with blaming(step):
+            with blaming(step), naming_damaged_files(saved) if saved else nullcontext():
                 built = construct(step.part, self.component, saved)
                 if saved:
                     built.load(saved)
@@ -98,7 +106,7 @@ class Chain(Nested):
         flow = Flow(self, dict(zip(self.config.inputs, columns, strict=True)))
         return tuple(flow.columns(names or self.config.outputs))
 
-    def apply(self, step: Step, inputs: list[list[Any]]) -> list[list[Any]]:
+    def apply(self, step: Step, inputs: list[list[Any]]) -> list[Column]:
         """A step's `out` for its `in`."""
         component = self.ready(step)
         with blaming(step):
@@ -108,21 +116,29 @@ class Chain(Nested):
             outputs = map(iter, self._compute(step, component, items))
             return [[list(islice(column, count)) for count in counts] for column in outputs]
 
-    def _compute(self, step: Step, component: Any, inputs: list[list[Any]]) -> list[list[Any]]:
+    def _compute(self, step: Step, component: Any, inputs: list[list[Any]]) -> list[Column]:
         if self._steps[step.keys.ref or step.id].kind != "model":
             return _outputs(step, component, inputs)
         share = [self.hardware.share(column) for column in inputs]
         with Model.inference(component):  # a user's Model may have its own use for the name
             outputs = _outputs(step, component.predict, share)
-        return [self.hardware.gather(column) for column in outputs]
+        if self.hardware.processes == 1:
+            return outputs
+        return [self.hardware.gather(list(column)) for column in outputs]
 
     def _saved_folder(self, step: Step) -> Path | None:
-        if not self.run or not self.run.step_folder(step.id).is_dir():
+        if not self.run:
+            return None
+        folder = self.run.step_folder(step.id)
+        self.run.require_whole(folder)
+        if not folder.is_dir():
+            if step.kind != "transform" and is_in_recipe(step, self.run):
+                raise damaged(folder)  # or a Model would go on as it was before training
             return None
         may_be_edited = step.kind == "transform" and step.part
-        if may_be_edited and not is_as_saved(step, self.run, not is_of_run(self.config)):
+        if may_be_edited and not is_as_saved(step, self.run, not self.config.is_of_run):
             return None
-        return self.run.step_folder(step.id)
+        return folder
 
 
 class Flow:
@@ -130,13 +146,20 @@ class Flow:
 
     Attributes:
         seconds: What each step took that has run, without loading it.
+        tallies: What each of them counted.
     """
 
     def __init__(self, chain: Chain, source: Columns) -> None:
-        self._chain = chain
-        self._source = source
-        self._outputs: dict[str, Columns] = {}
+        self.chain = chain
         self.seconds: dict[str, float] = {}
+        self.tallies: dict[str, list[Tally]] = {}
+        self._source = source
+        self._outputs: dict[str, dict[str, Column]] = {}
+
+    @property
+    def steps_run(self) -> list[str]:
+        """The ids of the steps whose outputs it holds."""
+        return list(self._outputs)
 
     def columns(self, names: Sequence[str], before: Step | None = None) -> list[list[Any]]:
         """Columns as they are ahead of the step `before`, or at the end. Other steps stay idle."""
@@ -145,31 +168,49 @@ class Flow:
     def of_rows(self, rows: Sequence[int]) -> "Flow":
         """The flow of some examples, with what is computed of them already."""
 
-        def some(columns: Columns) -> Columns:
-            return {name: [column[row] for row in rows] for name, column in columns.items()}
-
-        flow = Flow(self._chain, some(self._source))
-        flow._outputs = {step: some(columns) for step, columns in self._outputs.items()}
+        flow = Flow(self.chain, {n: [c[row] for row in rows] for n, c in self._source.items()})
+        flow._outputs = {
+            step: {name: _Rows(column, rows) for name, column in columns.items()}
+            for step, columns in self._outputs.items()
+        }
         return flow
 
     def forget(self, step: Step) -> None:
         """Drop what `step` and the steps after it gave, because it has learned since."""
-        ids = [later.id for later in self._chain.config.steps]
+        ids = [later.id for later in self.chain.config.steps]
         for stale in ids[ids.index(step.id) :]:
             self._outputs.pop(stale, None)
 
     def _column(self, name: str, before: Step | None) -> list[Any]:
-        step = wiring.producer(self._chain.config, name, before)
+        step = wiring.producer(self.chain.config, name, before)
         if step is None:
             return self._source[name]
         if step.id not in self._outputs:
-            inputs = self.columns(step.keys.in_, step)
-            self._chain.ready(step)
-            began = time.perf_counter()
-            outputs = self._chain.apply(step, inputs)
-            self.seconds[step.id] = time.perf_counter() - began
-            self._outputs[step.id] = dict(zip(step.keys.out, outputs, strict=True))
-        return self._outputs[step.id][name]
+            self._run(step)
+        outputs = self._outputs[step.id]
+        column = outputs[name]
+        outputs[name] = listed = column if type(column) is list else list(column)
+        return listed
+
+    def _run(self, step: Step) -> None:
+        inputs = self.columns(step.keys.in_, step)
+        self.chain.ready(step)
+        pause_point()
+        began = time.perf_counter()
+        with collecting_tallies() as self.tallies[step.id]:
+            outputs = self.chain.apply(step, inputs)
+        self.seconds[step.id] = time.perf_counter() - began
+        self._outputs[step.id] = dict(zip(step.keys.out, outputs, strict=True))
+
+
+class _Rows:
+    """Some rows of a column, read only if they are needed."""
+
+    def __init__(self, column: Column, rows: Sequence[int]) -> None:
+        self._column, self._rows = column, rows
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self._column[row] for row in self._rows)
 
 
 def _spread(step: Step, inputs: list[list[Any]]) -> tuple[list[int], list[list[Any]]]:
@@ -190,7 +231,7 @@ def _spread(step: Step, inputs: list[list[Any]]) -> tuple[list[int], list[list[A
     ]
 
 
-def _outputs(step: Step, compute: Any, inputs: list[list[Any]]) -> list[list[Any]]:
+def _outputs(step: Step, compute: Any, inputs: list[list[Any]]) -> list[Column]:
     """Call a component, and hold it to one entry per example in each output."""
     rows = len(inputs[0])
     if not rows:
@@ -204,7 +245,8 @@ def _outputs(step: Step, compute: Any, inputs: list[list[Any]]) -> list[list[Any
     for column in columns:
         if isinstance(column, str) or not hasattr(column, "__len__") or len(column) != rows:
             raise UserError(f"it must return lists with one entry for each of {rows} examples.")
-    return [list(columns[position]) for position in positions]
+    chosen = (columns[position] for position in positions)
+    return [column if isinstance(column, Sequence) else list(column) for column in chosen]
 
 
 @contextmanager

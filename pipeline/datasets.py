@@ -3,9 +3,12 @@
 import hashlib
 import logging
 import random
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +17,38 @@ from pipeline.building import build
 from pipeline.config.specs import Config, SetSpec
 from pipeline.contracts import Columns, Reader, Record
 from pipeline.errors import UserError
+from pipeline.overlap import ExampleIndex
+from pipeline.progress import tracked
+from pipeline.runs.files import path_checksum
 
 log = logging.getLogger(__name__)
 
 
+DEFAULT_HOLDOUT = 0.02
+DEFAULT_HOLDOUT_EXAMPLES, LARGEST_DEFAULT_HOLDOUT = 50, 0.2
+"""The default holdout grows until it has that many examples, or that share of the groups."""
+
+
 @dataclass(frozen=True)
 class DataSet:
-    """The examples of one named set. `available` is their number before sampling."""
+    """The examples of one named set.
+
+    Attributes:
+        available: Their number before sampling.
+        overlapping: The rows of a scored set that also shaped the model.
+    """
 
     spec: SetSpec
     reader: Reader
     records: list[Record]
     sha256: str
     available: int
+    overlapping: frozenset[int] = frozenset()
+
+    @cached_property
+    def index(self) -> ExampleIndex:
+        """To look other sets' examples up in."""
+        return ExampleIndex.of(self.records, with_borrowed=self.spec.split == "train")
 
     def columns(self) -> Columns:
         """The reader's columns, and `id`."""
@@ -37,10 +59,6 @@ class DataSet:
     def groups(self) -> set[str]:
         """The groups that its examples belong to."""
         return {record.group for record in self.records}
-
-    def shown_groups(self) -> set[str]:
-        """Those whose text it shows, also where that is only borrowed."""
-        return {group for record in self.records for group in (record.group, *record.borrows)}
 
     def notes(self) -> Counter[str]:
         """How many examples carry each of the reader's notes."""
@@ -74,15 +92,27 @@ def load_sets(config: Config, *splits: str) -> list[DataSet]:
     specs = [s for s in config.sets() if s in wanted or (with_train and s.split == "train")]
     require_sources(specs)
     sets = {spec.label: _read(spec) for spec in specs if not spec.held_out}
-    tested = {group for d in sets.values() if d.spec.split == "test" for group in d.groups()}
-    for spec in (spec for spec in specs if spec.split == "train" and config.is_raw(spec)):
-        sets[spec.label] = _without(sets[spec.label], tested, "hold a test example")
     for split, choose in (("test", _fold_groups), ("valid", _holdout_groups)):
         parts = [spec for spec in config.sets(split) if spec.held_out and with_train]
         held = choose([sets[f"train.{spec.base_name}"] for spec in parts], config)
         sets |= _held_out(sets, parts, held)
-    chosen = [sets[spec.label] for spec in wanted]
-    return [data if data.spec.held_out else _sample(data, config.data_seed) for data in chosen]
+    tests = [data for data in sets.values() if data.spec.split == "test"]
+    held_out = [data for data in sets.values() if data.spec.held_out]
+
+    def final(data: DataSet) -> DataSet:
+        if data.spec.held_out:
+            is_valid = data.spec.split == "valid"
+            folds = [fold for fold in tests if fold.spec.held_out and is_valid]
+            return _without_repeats(data, folds, "repeat one of the fold")
+        # Sampled first, so that a test set has no say in which other examples are drawn.
+        data = _sample(data, config.data_seed)
+        if data.spec.split != "train":
+            return data
+        if config.is_raw(data.spec):
+            return _without_sentences(data, [*tests, *held_out])
+        return _without_repeats(data, held_out, "repeat one that is held out")
+
+    return [final(sets[spec.label]) for spec in wanted]
 
 
 def require_sources(specs: Sequence[SetSpec]) -> None:
@@ -113,21 +143,40 @@ def _local_path(spec: SetSpec, source: str) -> Path:
 def _read(spec: SetSpec) -> DataSet:
     path = _local_path(spec, spec.keys.source)
     reader = build(spec.reader)
-    records = list(reader.read(path))
+    records = list(tracked(reader.read(path), f"reading {spec.label}", "examples"))
     if not records:
         raise UserError(f"{spec.place}: {path} holds no examples. Name another source.")
-    data = DataSet(spec, reader, records, download.sha256(path), len(records))
-    barred = reader.read(_local_path(spec, spec.keys.without)) if spec.keys.without else ()
-    return _without(data, {record.group for record in barred}, "are in `without`")
+    data = DataSet(spec, reader, records, path_checksum(path), len(records))
+    if not spec.keys.without:
+        return data
+    barred = list(reader.read(_local_path(spec, spec.keys.without)))
+    groups, index = {record.group for record in barred}, ExampleIndex.of(barred)
+    return _without(data, lambda r: r.touches(groups) or index.has_example(r), "are in `without`")
 
 
-def _without(data: DataSet, groups: set[str], why: str) -> DataSet:
-    records = [record for record in data.records if not record.touches(groups)]
+def _without_repeats(data: DataSet, others: Sequence[DataSet], why: str) -> DataSet:
+    """Two groups may hold one text, typed in two ways."""
+    return _without(data, lambda record: any(o.index.has_example(record) for o in others), why)
+
+
+def _without_sentences(corpus: DataSet, scored: Sequence[DataSet]) -> DataSet:
+    """Raw text is plentiful, so a line goes if it shares as much as one sentence."""
+
+    def is_shared(line: Record) -> bool:
+        indexes = (data.index for data in scored)
+        return any(index.has_example(line) or index.has_any_sentence(line) for index in indexes)
+
+    return _without(corpus, is_shared, "hold a test example")
+
+
+def _without(data: DataSet, is_barred: Callable[[Record], bool], why: str) -> DataSet:
+    records = [record for record in data.records if not is_barred(record)]
     if not records:
         raise UserError(f"{data.spec.place}: all its examples {why}. Name another source.")
-    if count := len(data.records) - len(records):
-        log.info("%s: %d examples %s, and are left out.", data.spec.label, count, why)
-    return replace(data, records=records, available=len(records))
+    if not (count := len(data.records) - len(records)):
+        return data
+    log.info("%s: %d examples %s, and are left out.", data.spec.label, count, why)
+    return replace(data, records=records, available=data.available - count)
 
 
 def _holdout_groups(train: list[DataSet], config: Config) -> set[str]:
@@ -139,8 +188,19 @@ def _holdout_groups(train: list[DataSet], config: Config) -> set[str]:
                 f"{data.spec.place}: all its examples share one text or document, so none can "
                 "be held out. Add more, name a valid set, or pass --set data.holdout=0."
             )
-        held.update(groups[: min(max(1, round(config.holdout * len(groups))), len(groups) - 1)])
+        count = round((config.holdout or DEFAULT_HOLDOUT) * len(groups))
+        if config.holdout is None:
+            count = max(count, _useful_group_count(data, groups))
+        held.update(groups[: min(max(1, count), len(groups) - 1)])
     return held
+
+
+def _useful_group_count(data: DataSet, groups: Sequence[str]) -> int:
+    """How many of the first groups it takes to have enough examples to validate on."""
+    sizes = Counter(record.group for record in data.records)
+    totals = list(accumulate(sizes[group] for group in groups))
+    enough = 1 + bisect_left(totals, DEFAULT_HOLDOUT_EXAMPLES)
+    return min(enough, round(LARGEST_DEFAULT_HOLDOUT * len(groups)))
 
 
 def _fold_groups(train: list[DataSet], config: Config) -> set[str]:

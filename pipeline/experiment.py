@@ -4,18 +4,19 @@ import logging
 from contextlib import nullcontext
 from pathlib import Path
 
-from pipeline.auditing import inherited_leaks, leaks, seen_by
 from pipeline.chainer import Chain, blaming
 from pipeline.config.specs import Config
 from pipeline.datasets import DataSet, load_sets
 from pipeline.errors import UserError
 from pipeline.hardware import Hardware
+from pipeline.leakage import find_leakage
 from pipeline.runs import starting
-from pipeline.runs.folder import Run
+from pipeline.runs.folder import Run, default_run
 from pipeline.runs.journal import Journal
+from pipeline.runs.migration import as_trained
 from pipeline.runs.recipe import scoring_recipe
 from pipeline.runs.results import Results, write_results
-from pipeline.runs.targets import default_run, is_of_run, is_trained_child, require_same_steps
+from pipeline.runs.targets import is_trained_child, require_same_steps
 from pipeline.scoring import Scores, examine, score_sets
 from pipeline.training.fitting import Fitter
 
@@ -34,16 +35,14 @@ def train(
     hardware.on_main(run.require_no_strangers)
     with run.locked() if hardware.is_main else nullcontext():
         hardware.on_main(lambda: starting.admit(config, run, resume, overwrite))
+        kept = hardware.on_main(lambda: run.latest if resume and run.holds_work() else None)
+        config = as_trained(config, kept)
         scored_with = scoring_recipe(config)  # now, since a file may change while it trains
         sets = load_sets(config)
         for data in sets:
             log.info("%s", data)
-        kept = hardware.on_main(lambda: run.latest if resume and run.holds_work() else None)
         _train_children(config, kept)  # after the data is read, so that its mistakes show at once
-        overlaps = [*leaks(sets), *inherited_leaks(config, sets, kept)]
-        if kept and any(map(config.is_raw, config.sets("train"))):  # it was cut for the old tests
-            trained = [data for data in sets if data.spec.split == "train"]
-            overlaps += seen_by(kept, [data for data in sets if not any(leaks([*trained, data]))])
+        sets, overlaps = find_leakage(config, sets, kept)
         for leak in overlaps:
             log.warning("%s", leak)
         machine = hardware.describe()
@@ -86,7 +85,8 @@ def evaluate(config: Config, run: Run | None, predictions: Path | None = None) -
                 f"{data.spec.keys.source} has changed since training, so its fold would hold "
                 "examples that were trained on. Restore the file, or pass --test FILE."
             )
-    for leak in (*inherited_leaks(config, sets, run), *(seen_by(run, sets) if run else ())):
+    sets, overlaps = find_leakage(config, sets, run)
+    for leak in overlaps:
         log.warning("%s", leak)
     return score_sets(Chain(config, Hardware(config.train), run), sets, predictions)
 
@@ -101,7 +101,7 @@ def _train_children(config: Config, resumed: Run | None) -> None:
         if step.child and not step.keys.ref:
             with blaming(step):
                 if resumed and (copy := Run(resumed.step_folder(step.id))).exists():
-                    if not is_of_run(step.child):
+                    if not step.child.is_of_run:
                         require_same_steps(step.child, copy)
                 elif not is_trained_child(step.child):
                     log.info("Training '%s' first, for the step %s.", step.child.name, step.id)

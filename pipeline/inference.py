@@ -38,6 +38,8 @@ class TrainedPipeline:
 
     def __call__(self, *columns: Any, **named: Any) -> Any:
         """A tuple with one list per output; the list itself if there is one output."""
+        if len(columns) == 1 and _column_names(columns[0]) is not None:
+            return self(**self._of_table(columns[0]) | named)
         by_position = dict(zip(self.inputs, columns, strict=False))
         if len(columns) > len(self.inputs) or by_position.keys() & named.keys():
             raise UserError(f"The model takes one list for each of {', '.join(self.inputs)}.")
@@ -72,6 +74,8 @@ class TrainedPipeline:
 
     def checked(self, columns: Mapping[str, Any]) -> Columns:
         """`columns` as equally long lists of the types that the steps declare."""
+        if _column_names(columns) is not None:
+            columns = self._of_table(columns)
         for name in columns:
             if name not in self.inputs:
                 raise UserError(f"The model has no input '{name}'. {choices(name, self.inputs)}")
@@ -88,7 +92,9 @@ class TrainedPipeline:
         """`values` as a list of the type that the input `name` has."""
         if isinstance(values, str | bytes | Mapping | set) or not isinstance(values, Iterable):
             raise UserError(f"'{name}' must be a list with one entry per example: write [value].")
-        column = list(values)
+        if _column_names(values) is not None:
+            raise UserError(f"'{name}' is given a whole table. Give it one column of that.")
+        column = values.to_pylist() if hasattr(values, "to_pylist") else list(values)
         if name not in self.input_types:
             return column
         try:
@@ -98,6 +104,21 @@ class TrainedPipeline:
             place = "".join(f"[{key!r}]" for key in first["loc"][len(column) == 1 :])
             got = reprlib.repr(first["input"])
             raise UserError(f"'{name}'{place}: {first['msg']}, got {got}.") from error
+
+    def _of_table(self, table: Any) -> dict[str, Any]:
+        names = _column_names(table) or []
+        for name in self.inputs:
+            if name not in names:
+                raise UserError(f"The table has no column '{name}'. {choices(name, names)}")
+        return {name: table[name] for name in self.inputs}
+
+
+def _column_names(value: Any) -> list[str] | None:
+    """Those of a table of pandas, Polars, Arrow or `datasets`. None for anything else."""
+    for attribute in ("column_names", "columns"):
+        if hasattr(type(value), attribute):  # a pandas Series answers to its index's labels too
+            return list(map(str, getattr(value, attribute)))
+    return None
 
 
 def _input_types(config: Config) -> dict[str, Parameter]:

@@ -2,9 +2,17 @@
 
 import os
 import sys
-from typing import Any
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from operator import length_hint
+from typing import Any, TypeVar
 
 from tqdm import tqdm
+
+T = TypeVar("T")
+
+_SECONDS_TO_FIRST_LINE, _SECONDS_BETWEEN_LINES = 5, 30
 
 
 def is_main_process() -> bool:
@@ -17,7 +25,8 @@ class _Lines(tqdm):  # type: ignore[type-arg]
 
     def display(self, msg: str | None = None, pos: int | None = None) -> None:
         if msg is None:
-            print(self, file=sys.stderr)
+            say(str(self))
+            self.mininterval = _SECONDS_BETWEEN_LINES
 
 
 def progress_bar(description: str, total: int, unit: str, done: int = 0) -> "tqdm[Any]":
@@ -31,17 +40,46 @@ def progress_bar(description: str, total: int, unit: str, done: int = 0) -> "tqd
         unit=f" {unit}",
         ncols=None if on_terminal else 0,
         leave=False,
-        delay=1 if on_terminal else 30,
-        mininterval=0.2 if on_terminal else 30,
+        delay=1 if on_terminal else _SECONDS_TO_FIRST_LINE,
+        mininterval=0.2 if on_terminal else _SECONDS_TO_FIRST_LINE,
         maxinterval=60,
         smoothing=0.05,
         disable=not is_main_process(),
     )
 
 
+def tracked(items: Iterable[T], description: str, unit: str) -> Iterator[T]:
+    """`items`, under a progress bar."""
+    with progress_bar(description, length_hint(items), unit) as bar:
+        for item in items:
+            yield item
+            bar.update()
+
+
+@contextmanager
+def showing_time(description: str) -> Iterator[None]:
+    """For work that can't tell how far it is: a bar with the time that it has taken so far."""
+    done = threading.Event()
+    with progress_bar(description, 0, "") as bar:
+        bar.bar_format, bar.miniters, bar.dynamic_miniters = "{desc}: {elapsed}", 0, False
+
+        def tick() -> None:
+            while not done.wait(1):
+                bar.update(0)
+
+        clock = threading.Thread(target=tick, daemon=True)
+        clock.start()
+        try:
+            yield
+        finally:
+            done.set()
+            clock.join()
+
+
 def say(message: str) -> None:
-    """Write a line to standard error, above any bar and not through it."""
-    if sys.stderr.isatty():
-        tqdm.write(message, file=sys.stderr)
-    else:
-        print(message, file=sys.stderr)
+    """Write a line to standard error, above any bar. A log that was closed stops no work."""
+    with suppress(OSError):
+        if sys.stderr.isatty():
+            tqdm.write(message, file=sys.stderr)
+        else:
+            print(message, file=sys.stderr)

@@ -3,25 +3,36 @@
 import hashlib
 import logging
 import random
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from pipeline import bootstrap
 from pipeline.building import build
+from pipeline.caveats import caveats
 from pipeline.chainer import Chain, Flow
 from pipeline.config import wiring
 from pipeline.config.specs import Config, MetricSpec
-from pipeline.contracts import Columns, Marked, Score
+from pipeline.contracts import Columns, LimitsInputs, Marked, Score, to_json
+from pipeline.contracts.folders import PREDICTIONS
 from pipeline.datasets import DataSet
 from pipeline.errors import UserError
-from pipeline.runs.results import Example, SetResult
+from pipeline.runs.files import PARTIAL
+from pipeline.runs.recipe import part_recipe
+from pipeline.runs.results import WITHOUT_OVERLAP, Definition, Example, SetResult
+from pipeline.user_files import require_replaceable
 
 log = logging.getLogger(__name__)
 
 WORST_EXAMPLES = 20
+_ROWS_AT_ONCE = 1024
 
 Scores = dict[str, dict[str, float]]
 """{set: {"examples": N, metric: value}}"""
@@ -38,13 +49,14 @@ def score_sets(chain: Chain, sets: list[DataSet], predictions: Path | None = Non
     scores = {}
     for data in sets:
         flow = Flow(chain, data.columns())
-        scores[data.spec.name] = score(chain.config, data, flow).scores
-        if predictions:
+        require_usable_inputs(data, flow)
+        measured = _measure(chain.config, data, flow)
+        if not predictions:
+            _require_a_score(chain.config, data, measured)
+        else:
             outputs = _outputs(chain.config, data, flow)
-            if chain.hardware.is_main:
-                # The suffix keeps the file from replacing a source of the same name.
-                stem = predictions / f"{data.spec.name}.predictions"
-                log.info("Wrote %s", data.reader.write_predictions(stem, data.records, outputs))
+            chain.hardware.on_main(partial(_write_predictions, chain, data, outputs, predictions))
+        scores[data.spec.name] = _summary(chain.config, data, flow, measured).scores
     return scores
 
 
@@ -52,6 +64,7 @@ def examine(chain: Chain, data: DataSet) -> SetResult:
     """A set's scores, with all that a report will show of it."""
     flow = Flow(chain, data.columns())
     measured = _measure(chain.config, data, flow)
+    _require_a_score(chain.config, data, measured)
     groups = [record.group for record in data.records]
     resamples = {}
     for metric, result in measured:
@@ -61,47 +74,108 @@ def examine(chain: Chain, data: DataSet) -> SetResult:
             raise UserError(f"{metric.place}: {error}") from error
     return replace(
         _summary(chain.config, data, flow, measured),
+        ranges={metric.label: metric.value_range for metric, _ in measured if metric.value_range},
         resamples={label: values for label, values in resamples.items() if values},
         worst=_worst(chain.config, data, flow, *measured[0]) if measured else [],
     )
 
 
+def require_usable_inputs(data: DataSet, flow: Flow) -> None:
+    """Raise, naming the file and the example, if the chain's Model can't take one of the set's."""
+    chain, step = flow.chain, flow.chain.config.model_step
+    if not (step and step.part and issubclass(step.part.factory, LimitsInputs)):  # type: ignore[arg-type]
+        return
+    if wiring.can_give(chain.config, data.spec, step.keys.in_, step):
+        for row, cause in chain.component(step.id).refusals(*flow.columns(step.keys.in_, step)):
+            raise UserError(f"{data.spec.keys.source}, example {data.records[row].id}: {cause}")
+
+
 def _summary(config: Config, data: DataSet, flow: Flow, measured: Measured) -> SetResult:
+    scores: dict[str, float] = {"examples": len(data.records)}
+    higher_is_better: dict[str, bool] = {}
+    definitions: dict[str, Definition] = {}
+    without_overlap = _scores_without_overlap(config, data, flow)
+    for metric, result in measured:
+        named, definition = _named(metric, result), _definition(config, data, flow, metric)
+        definitions |= dict.fromkeys(named, definition)
+        if metric.label in without_overlap:
+            name = metric.label + WITHOUT_OVERLAP
+            whole = {metric.label: named.pop(metric.label)}
+            named = whole | {name: without_overlap[metric.label]} | named
+            definitions[name] = definition | {"rows": _digest(ascii(sorted(data.overlapping)))}
+        scores |= named
+        higher_is_better |= dict.fromkeys(named, metric.higher_is_better)
+    times, warnings = _times(config, data, flow), caveats(data, flow)
     groups = [record.group for record in data.records]
     examples = ascii([data.sha256, [record.id for record in data.records], groups])
     examples += "".join(sorted({ascii(s.basis) for _, s in measured if s.basis is not None}))
-    times = _times(config, data, flow)
     return SetResult(
-        scores=_numbers(data, measured) | times,
-        higher_is_better={
-            name: metric.higher_is_better
-            for metric, result in measured
-            for name in _named(metric, result)
-        }
-        | dict.fromkeys(times, False),
-        identity=hashlib.sha256(examples.encode()).hexdigest(),
+        scores=scores | times | warnings,
+        higher_is_better=higher_is_better | dict.fromkeys(times | warnings, False),
+        identity=_digest(examples),
         groups=len(set(groups)),
+        definitions=definitions,
+        caveats=list(warnings),
     )
 
 
 def _measure(config: Config, data: DataSet, flow: Flow) -> Measured:
     measured = []
     for metric in wiring.metrics_for(config, data.spec):
-        by_name = wiring.optional_columns(metric.part, "__call__", metric.keys.inputs, data.spec)
-        optional = dict(zip(by_name, flow.columns(by_name), strict=True))
-        result = build(metric.part)(*flow.columns(metric.keys.inputs), **optional)
-        if result is None:
-            log.info("%s is not defined on %s; left out.", metric.label, data.spec.label)
+        if result := _apply(metric, data, flow):
+            measured.append((metric, result))
         else:
-            measured.append((metric, result if isinstance(result, Score) else Score(result)))
+            log.info("%s is not defined on %s; left out.", metric.label, data.spec.label)
     return measured
 
 
-def _numbers(data: DataSet, measured: Measured) -> dict[str, float]:
-    numbers: dict[str, float] = {"examples": len(data.records)}
-    for metric, result in measured:
-        numbers |= _named(metric, result)
-    return numbers
+def _apply(metric: MetricSpec, data: DataSet, flow: Flow) -> Score | None:
+    by_name = wiring.optional_columns(metric.part, "__call__", metric.keys.inputs, data.spec)
+    optional = dict(zip(by_name, flow.columns(by_name), strict=True))
+    result = build(metric.part)(*flow.columns(metric.keys.inputs), **optional)
+    return result if result is None or isinstance(result, Score) else Score(result)
+
+
+def _scores_without_overlap(config: Config, data: DataSet, flow: Flow) -> dict[str, float]:
+    if not 0 < len(data.overlapping) < len(data.records):
+        return {}
+    rest = flow.of_rows([row for row in range(len(data.records)) if row not in data.overlapping])
+    results = {m.label: _apply(m, data, rest) for m in wiring.metrics_for(config, data.spec)}
+    return {label: float(result.value) for label, result in results.items() if result}
+
+
+def _require_a_score(config: Config, data: DataSet, measured: Measured) -> None:
+    if wiring.metrics_for(config, data.spec) and not measured:
+        raise UserError(
+            f"{data.spec.label}: no metric is defined on {data.spec.keys.source}, as happens when "
+            "it has no labels. Name a labelled file, or predict on this one with "
+            "`evaluate --predictions DIR`."
+        )
+
+
+def _definition(config: Config, data: DataSet, flow: Flow, metric: MetricSpec) -> Definition:
+    inputs = metric.keys.inputs
+    gold = [name for name in inputs if name in config.targets and name in data.spec.columns]
+    return {
+        "settings": part_recipe(metric.part),
+        "column": inputs[0] if inputs else None,
+        "gold": _digest(to_json(flow.columns(gold))),
+    }
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _write_predictions(chain: Chain, data: DataSet, outputs: Columns, folder: Path) -> None:
+    # Its reader chooses the file's suffix, so it writes into a folder that can be thrown away.
+    with TemporaryDirectory(PARTIAL, ".", folder) as staging:
+        stem = Path(staging, data.spec.name + PREDICTIONS)
+        written = data.reader.write_predictions(stem, data.records, outputs)
+        for path in Path(staging).iterdir():
+            require_replaceable(folder / path.name, chain.config)
+            path.replace(folder / path.name)
+    log.info("Wrote %s", folder / written.name)
 
 
 def _times(config: Config, data: DataSet, flow: Flow) -> dict[str, float]:
@@ -145,8 +219,15 @@ def _worst(
 
 def _own_scores(result: Score) -> dict[int, float]:
     """By row. A formula may not be defined on one example's counts, such as 0 of 0."""
-    formula, scores = result.formula or float, {}
-    for row, item in enumerate(np.asarray(result.items, dtype=float)):
-        with np.errstate(all="ignore"), suppress(ArithmeticError, ValueError):
-            scores[row] = float(formula(item))
+    formula, scores = result.formula or (lambda item: item[0]), {}
+    with np.errstate(all="ignore"):
+        for row, item in enumerate(_dense_rows(bootstrap.item_matrix(result))):
+            with suppress(ArithmeticError, ValueError):
+                scores[row] = float(formula(item))
     return {row: value for row, value in scores.items() if np.isfinite(value)}
+
+
+def _dense_rows(matrix: Any) -> Iterator[np.ndarray]:
+    for start in range(0, matrix.shape[0], _ROWS_AT_ONCE):
+        rows = matrix[start : start + _ROWS_AT_ONCE]
+        yield from rows.toarray() if sparse.issparse(rows) else rows

@@ -8,7 +8,7 @@ from hypothesis import settings
 
 from pipeline import ROOT
 from pipeline.cli import main
-from tests.support import tiny, toy
+from tests.support import sweeps, tiny, toy
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -66,3 +66,11 @@ def cli(capsys):
         return Result(main([str(argument) for argument in arguments]), *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def runner(monkeypatch):
+    """Sweeps run their trials in the test's own process."""
+    runner = sweeps.InProcess()
+    monkeypatch.setattr("pipeline.cli.sweep.LocalRunner", runner)
+    return runner

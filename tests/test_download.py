@@ -15,6 +15,7 @@ import pytest
 import download
 from download import DownloadError, Part
 from tests.support import toy
+from tests.support.language import write
 
 CONTENT = bytes(range(250)) * 4
 
@@ -38,6 +39,11 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(content) - start))
         self.end_headers()
         return self.wfile.write(content[start:][: server.cuts.pop() if server.cuts else None])
+
+    def end_headers(self):
+        if b" 429 " in self._headers_buffer[0]:
+            self.send_header("Retry-After", "5")
+        super().end_headers()
 
     def log_message(self, *_):
         pass
@@ -135,8 +141,10 @@ def test_an_unknown_checksum_is_recorded_then_enforced(server):
     assert Path("cache/set/x.bin.sha256").read_text().strip() == part.sha256
     path.unlink()
     server.files["/set/x.bin"] = b"something else"
-    with pytest.raises(DownloadError, match="Checksum error"):
+    with pytest.raises(DownloadError, match=r"Checksum error.*delete .*x\.bin\.sha256"):
         download.fetch(replace(part, sha256=None))
+    Path("cache/set/x.bin.sha256").unlink()
+    assert download.fetch(replace(part, sha256=None)).read_bytes() == b"something else"
 
 
 def test_no_network_and_then_a_file_placed_by_hand(cli, tmp_path):
@@ -211,14 +219,15 @@ def test_the_catalogues_checksums_match_the_real_files(cli, server, shared):
     treebanks = [
         f"ud:{n}" for n, entry in download.dataset("ud").parts.items() if "sha256" in entry
     ]
+    xquad = ["xquad:en", "xquad:ru", "xquad:zh"]
     result = cli(
-        "download", "qa_pretrained", "drcd:dev", "drcd:test", "xquad", "ukrainian", *treebanks
+        "download", "qa_pretrained", "drcd:dev", "drcd:test", *xquad, "ukrainian", *treebanks
     )
     assert (result.code, len(result.out.splitlines())) == (0, 18)
     assert "test.en: 10,570 examples" in cli("check", "qa_pretrained", "--data").out
 
 
-def test_a_host_that_never_answers_is_tried_once(cli, monkeypatch):
+def test_a_host_that_never_answers_is_retried_for_one_file_only(cli, monkeypatch):
     tried = []
 
     def silence(url, agent, partial):
@@ -226,8 +235,9 @@ def test_a_host_that_never_answers_is_tried_once(cli, monkeypatch):
         raise urllib.error.URLError(TimeoutError("timed out"))
 
     monkeypatch.setattr(download, "_transfer", silence)
+    monkeypatch.setattr(download, "RETRY_PAUSES", (0, 0))
     cli("download", "xquad").fails_with("timed out", "Did not try xquad.zh.json")
-    assert len(tried) == 1
+    assert (len(tried), len(set(tried))) == (3, 1)
 
 
 def offer_dump(server, listed=CONTENT):
@@ -274,12 +284,44 @@ def test_the_users_contact_goes_only_to_the_host_that_demands_it(server, monkeyp
     assert f"{download.USER_AGENT} (me@example.org)" in server.agents
 
 
-def test_a_folders_checksum_leaves_out_hidden_files():
-    Path("data/.git").mkdir(parents=True)
-    Path("data/a.txt").write_text("a")
-    before = download.sha256(Path("data"))
-    Path("data/.git/HEAD").write_text("b")
-    assert download.sha256(Path("data")) == before
+def test_the_newest_complete_dump_is_fetched_while_a_newer_is_written(server, monkeypatch):
+    monkeypatch.delenv("PIPELINE_MIRROR")
+    file, listing = "/wiki/{0}/wiki-{0}-pages.xml.bz2", "/wiki/{0}/wiki-{0}-sha1sums.txt"
+    server.files = {
+        "/wiki/": b'<a href="20260101/"> <a href="20260120/"> <a href="20260201/">',
+        listing.format("latest"): b"0" * 40 + b"  wiki-20260120-stub.xml.gz\n",
+        listing.format(20260120): b"0" * 40 + b"  wiki-20260120-stub.xml.gz\n",
+        listing.format(20260101): (
+            f"{hashlib.sha1(CONTENT).hexdigest()}  wiki-20260101-pages.xml.bz2\n".encode()
+        ),
+        file.format(20260101): CONTENT,
+    }
+    url, sha1_list = (server.url + path.format("latest") for path in (file, listing))
+    part = Part("wikipedia", "wiki-latest-pages.xml.bz2", url, sha1_list=sha1_list)
+    assert download.fetch(part).read_bytes() == CONTENT
+
+
+def test_a_host_that_asks_for_a_pause_gets_it(server, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(download.time, "sleep", pauses.append)
+    server.errors = [429]
+    assert download.fetch(offer(server)).read_bytes() == CONTENT
+    assert pauses == [5]
+
+
+def test_a_train_file_in_parts_comes_whole_and_without_dev_and_test():
+    names = [f"xx_big-ud-{part}.conllu" for part in ("train-a", "train-b", "dev", "test")]
+    files = {f"UD_Test-Big-r2.16/{name}": b"1" for name in names}
+    write("mirror/ud/UD_Test-Big-r2.16.tar.gz", archive(files))
+    for _ in range(2):
+        folder = download.fetch(download.find("ud:Test-Big/train"))
+        assert sorted(file.name for file in folder.iterdir()) == names[:2]
+    assert download.fetch(download.find("ud:Test-Big/dev")).name == names[2]
+
+
+def test_all_languages_of_xquad_are_listed_and_fetched(cli):
+    assert len(download.dataset("xquad").select("")) == 12
+    assert "th, tr, vi" in cli("download", "--list").out
 
 
 def test_a_treebanks_name_fetches_what_it_means_as_a_source_too():

@@ -1,54 +1,102 @@
-"""The shipped configs from end to end, and the runs that earlier releases made of them."""
+"""The contract that every shipped config, and so every shipped Model, must keep."""
 
+import copy
 import json
 import shutil
-import tarfile
+from collections import defaultdict
 from pathlib import Path
+from types import SimpleNamespace
 
 import huggingface_hub
 import pytest
+import torch
 
-from pipeline import build_model
+import registry
+from pipeline import Model, build_model, train_model
 from pipeline.contracts import to_json
-from pipeline.runs.folder import FORMAT_VERSION
+from pipeline.training.batches import make_epoch
+from pipeline.training.fitting import Fitter
+from pipeline.training.trainer import Trainer
 from tests.support import shipped
 
 
-@pytest.fixture(autouse=True)
-def no_hub(monkeypatch):
+def watch_training(patch, facts):
+    """Note what only the model in memory can tell, by the name of its run."""
+    fit, train = Fitter.fit, Trainer.train
+
+    chains = []
+
+    def watched_fit(fitter):
+        chains.append(fitter._chain)
+        return fit(fitter)
+
+    def watched_train_model(config):
+        reloaded = train_model(config)
+        in_memory = copy.copy(reloaded)
+        in_memory._chain = chains.pop()
+        facts[reloaded.run_dir.name].in_memory = shipped.predictions(in_memory)
+        return reloaded
+
+    def watched_train(trainer, start):
+        model, of_run = trainer._model, facts[trainer._run.folder.name]
+        of_run.classes = {type(module) for module in model.modules()}
+        frozen = {name: w.clone() for name, w in model.named_parameters() if not w.requires_grad}
+        epochs = (make_epoch(model, trainer._sets, 0, number) for number in range(3))
+        instances = [instance for epoch in epochs for instance in epoch.instances]
+        of_run.without_gradient = weights_without_gradient(model, instances)
+        progress = train(trainer, start)
+        of_run.changed = [
+            n for n, w in frozen.items() if not torch.equal(w, model.get_parameter(n))
+        ]
+        return progress
+
+    patch.setattr(shipped, "train_model", watched_train_model)
+    patch.setattr(Fitter, "fit", watched_fit)
+    patch.setattr(Trainer, "train", watched_train)
+
+
+def weights_without_gradient(model, instances):
+    trainable = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+    loss = model.train()(instances).total
+    gradients = torch.autograd.grad(loss, list(trainable.values()), allow_unused=True)
+    return [name for name, gradient in zip(trainable, gradients, strict=True) if gradient is None]
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """Facts by config name. Each run has been moved away from all that it was made of."""
+    facts, here = defaultdict(SimpleNamespace), tmp_path_factory.mktemp("here")
+    elsewhere = tmp_path_factory.mktemp("elsewhere") / "runs"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(here)
+        patch.setenv("PIPELINE_HOME", str(here / "cache"))
+        patch.setattr(huggingface_hub, "snapshot_download", lambda name, **_: pytest.fail(name))
+        watch_training(patch, facts)
+        for name, outputs in shipped.train_all().items():
+            facts[name].outputs, facts[name].folder = outputs, Path(elsewhere, name)
+    shutil.move(here / "runs", elsewhere)
+    shutil.rmtree(here)
+    return facts
+
+
+@pytest.mark.parametrize("name", shipped.NAMES)
+def test_a_config_keeps_the_contract(name, trained, monkeypatch):
     monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda name, **_: pytest.fail(name))
+    facts = trained[name]
+    assert getattr(facts, "without_gradient", []) == []
+    assert getattr(facts, "changed", []) == []
+
+    model = build_model(facts.folder)
+    together = shipped.predictions(model)
+    assert together == facts.outputs == shipped.nearly(facts.in_memory)
+    columns = together if len(model.outputs) > 1 else [together]
+    for row in range(2):
+        alone = model.predict({key: [shipped.INPUTS[key][row]] for key in model.inputs})
+        expected = [[column[row]] for column in columns]
+        assert json.loads(to_json(list(alone.values()))) == shipped.nearly(expected)
 
 
-def nearly(value):
-    """Another machine may round otherwise."""
-    if isinstance(value, dict):
-        return {key: nearly(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [*map(nearly, value)]
-    return pytest.approx(value, rel=1e-3, abs=1e-5) if isinstance(value, float) else value
-
-
-def test_each_config_trains_and_its_run_predicts_alone_somewhere_else(tmp_path, monkeypatch):
-    Path("here").mkdir()
-    monkeypatch.chdir("here")
-    outputs = shipped.train_all()
-    assert len(outputs) == 46
-    monkeypatch.chdir(tmp_path)
-    shutil.move("here/runs", "elsewhere")
-    shutil.rmtree("here")
-    for name, expected in outputs.items():
-        assert shipped.predictions(build_model(f"elsewhere/{name}")) == expected, name
-
-
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_stored_runs_still_predict_as_they_did_and_report(version, cli):
-    with tarfile.open(shipped.STORED / f"format-{version}.tar.xz") as archive:
-        archive.extractall(filter="data")
-    inputs, outputs = json.loads(Path("runs/expected.json").read_bytes()).values()
-    assert len(outputs) >= 46
-    for name, expected in outputs.items():
-        model = build_model(f"runs/{name}")
-        found = model(*(inputs[column] for column in model.inputs))
-        assert json.loads(to_json(found)) == nearly(expected), name
-    for name in ("demo", "sgd_tracker", "pos_best", "odqa", "classify_tfidf"):
-        assert cli("report", f"runs/{name}").code == 0
+def test_every_built_in_model_is_trained_by_some_config(trained):
+    built_in = (registry.get(name) for name in registry.names() if registry.is_built_in(name))
+    models = {kind for kind in built_in if isinstance(kind, type) and issubclass(kind, Model)}
+    assert models <= set().union(*(getattr(facts, "classes", ()) for facts in trained.values()))

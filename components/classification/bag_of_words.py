@@ -17,9 +17,11 @@ from components.encoders.word_vectors import character_ngrams
 from components.text.normaliser import Normaliser
 from components.text.tokenizers import word_tokenizer
 from pipeline.contracts import Estimator
+from pipeline.contracts.monitoring import pause_point
 from pipeline.errors import UserError
 
 _FILE = "terms.json"
+_TEXTS_AT_ONCE = 4096
 
 
 class SparseRow(NamedTuple):
@@ -76,6 +78,13 @@ class BagOfWords(Estimator):
     def __call__(self, text: list[Text]) -> list[SparseRow]:
         if len({isinstance(one, str) for one in text}) > 1:
             raise UserError("give either texts or pairs of them, not both.")
+        rows: list[SparseRow] = []
+        for start in range(0, len(text), _TEXTS_AT_ONCE):
+            rows += self._rows(text[start : start + _TEXTS_AT_ONCE])
+            pause_point()
+        return rows
+
+    def _rows(self, text: list[Text]) -> list[SparseRow]:
         first, *second = (self._matrix(side) for side in zip(*map(_parts, text), strict=True))
         rows = (
             sparse.hstack([first * second[0], abs(first - second[0])], "csr") if second else first

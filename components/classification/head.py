@@ -1,16 +1,18 @@
 """A sequence's vectors -> its label."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Annotated, Literal, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from components.classification.outcomes import ByLabel, by_label, require_two
+from components.classification.outcomes import ByLabel, class_labels
 from components.encoders.dropout import Dropout, Rate
 from components.encoders.inventory import Inventoried
+from components.text.labels import label_coverage
+from pipeline.contracts import LabelCoverage
 from pipeline.contracts.neural import Head, Loss, require_finite
 from pipeline.contracts.packing import Vectors
 from pipeline.errors import UserError
@@ -30,7 +32,8 @@ class ClassHead(Head, Inventoried):
 
     Args:
         pooling: The mean of the tokens' vectors; a mean with learned weights; or the first one
-            through one more layer, as in Hugging Face's classifiers.
+            through one more layer, as in Hugging Face's classifiers. Over a decoder, which
+            sums a text up in its last token, `first` takes that one.
         dropout: On the pooled vector.
         label_weight: `a` above.
     """
@@ -57,9 +60,11 @@ class ClassHead(Head, Inventoried):
 
     def survey(self, targets: Iterable[str | None]) -> None:
         """Collect the labels."""
-        labels = {label for label in targets if label is not None}
-        require_two(sorted(labels))
-        self.take_stock(labels)
+        self.take_stock(class_labels(targets))
+
+    def label_coverage(self, *columns: list[Any] | None) -> Iterator[LabelCoverage]:
+        """Of a column of labels."""
+        yield label_coverage(columns[0] or (), self.inventory, ignore_case=True)
 
     def make_layers(self) -> None:
         """The last layer."""
@@ -80,9 +85,15 @@ class ClassHead(Head, Inventoried):
 
     def predict(self, vectors: Vectors) -> list[ByLabel]:
         """Each label's logit."""
-        logits = self(vectors).cpu().numpy()
+        return [
+            dict(zip(self.inventory, row, strict=True)) for row in self.logits(vectors).tolist()
+        ]
+
+    def logits(self, vectors: Vectors) -> np.ndarray:
+        """[sequences, labels], for prediction."""
+        logits: np.ndarray = self(vectors).cpu().numpy()
         require_finite(logits)
-        return by_label(self.inventory, logits)
+        return logits
 
     def forward(self, vectors: Vectors) -> Tensor:
         values, packing = vectors.values.float(), vectors.packing

@@ -1,6 +1,7 @@
 """A linear model, by scikit-learn."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,11 +11,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from components.classification.bag_of_words import SparseRow, stacked
-from components.classification.outcomes import Classified, by_label, classified, require_two
-from pipeline.contracts import Estimator
+from components.classification.outcomes import Classified, class_labels, from_logits
+from components.text.labels import label_coverage
+from pipeline.contracts import Estimator, LabelCoverage
 from pipeline.errors import UserError
 
 _LABELS_FILE, _WEIGHTS_FILE = "labels.json", "weights.npy"
+_ROWS_AT_ONCE = 16_384
 
 
 class LinearClassifier(Estimator):
@@ -32,7 +35,7 @@ class LinearClassifier(Estimator):
     def fit(self, features: list[Any], label: list[str | None]) -> None:
         """Fit on the examples that have a label."""
         rows = [row for row, own in enumerate(label) if own is not None]
-        require_two(sorted({str(label[row]) for row in rows}))
+        class_labels(label)
         model = self._kind(C=self._c, max_iter=2000, random_state=np.random.randint(2**31))
         model.fit(_matrix([features[row] for row in rows]), [label[row] for row in rows])
         weights = np.column_stack([model.coef_, model.intercept_]).T.astype(np.float32)
@@ -41,10 +44,19 @@ class LinearClassifier(Estimator):
         self._weights = np.hstack([-weights, weights]) / 2 if len(self._labels) == 2 else weights
 
     def __call__(self, features: list[Any]) -> Classified:
-        matrix = _matrix(features)
-        if matrix.shape[1] + 1 != len(self._weights):
-            raise UserError("it was fitted on other features. Give it pairs only if it had pairs.")
-        return classified(by_label(self._labels, matrix @ self._weights[:-1] + self._weights[-1]))
+        logits = []
+        for start in range(0, len(features), _ROWS_AT_ONCE):
+            matrix = _matrix(features[start : start + _ROWS_AT_ONCE])
+            if matrix.shape[1] + 1 != len(self._weights):
+                raise UserError(
+                    "it was fitted on other features. Give it pairs only if it had pairs."
+                )
+            logits.append(matrix @ self._weights[:-1] + self._weights[-1])
+        return from_logits(self._labels, np.concatenate(logits))
+
+    def label_coverage(self, *columns: list[Any] | None) -> Iterator[LabelCoverage]:
+        """Of the labels in its last column."""
+        yield label_coverage(columns[-1] or (), self._labels, ignore_case=True)
 
     def save(self, folder: Path) -> None:
         """Write the labels, and the weights with the biases as their last row."""

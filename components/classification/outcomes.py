@@ -1,7 +1,8 @@
 """What every classifier takes and gives."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -18,8 +19,30 @@ class Classified(NamedTuple):
     """A classifier's columns. `probabilities` are the softmax of `logits`."""
 
     predicted: list[str]
-    probabilities: list[ByLabel]
-    logits: list[ByLabel]
+    probabilities: Sequence[ByLabel]
+    logits: Sequence[ByLabel]
+
+
+class _Computed(Sequence[ByLabel]):
+    """A column whose entries are made when they are read. Most uses read only `predicted`."""
+
+    def __init__(self, function: Callable[[Any], ByLabel], rows: Any) -> None:
+        self._function, self._rows = function, rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return list(map(self._function, self._rows[index]))
+        return self._function(self._rows[index])
+
+
+def from_logits(labels: Sequence[str], logits: np.ndarray) -> Classified:
+    """The columns for [examples, labels] of logits."""
+    by_label = _Computed(lambda row: dict(zip(labels, row.tolist(), strict=True)), logits)
+    predicted = [labels[number] for number in logits.argmax(1).tolist()]
+    return Classified(predicted, _Computed(_probabilities, by_label), by_label)
 
 
 def classified(logits: list[ByLabel]) -> Classified:
@@ -27,26 +50,21 @@ def classified(logits: list[ByLabel]) -> Classified:
 
     An example without logits, as an empty text has in a `multi_task` model, gets the label "".
     """
-    shares: list[list[float]] = [
-        softmax(list(own.values())).tolist() if own else [] for own in logits
-    ]
-    return Classified(
-        [max(own, key=own.__getitem__, default="") for own in logits],
-        [dict(zip(*both, strict=True)) for both in zip(logits, shares, strict=True)],
-        logits,
-    )
+    predicted = [max(scores, key=scores.__getitem__, default="") for scores in logits]
+    return Classified(predicted, _Computed(_probabilities, logits), logits)
 
 
-def by_label(labels: Sequence[str], scores: np.ndarray) -> list[ByLabel]:
-    """Each row of [examples, labels]."""
-    return [dict(zip(labels, row, strict=True)) for row in scores.tolist()]
+def _probabilities(logits: ByLabel) -> ByLabel:
+    return dict(zip(logits, softmax(list(logits.values())).tolist(), strict=True)) if logits else {}
 
 
-def require_two(labels: Sequence[str]) -> None:
-    """Raise unless there is something to tell apart."""
-    if len(labels) < 2:
-        found = f"only the label '{labels[0]}'" if labels else "no labels"
+def class_labels(labels: Iterable[str | None]) -> list[str]:
+    """The distinct training labels. Raises unless there is something to learn."""
+    counts = Counter(label for label in labels if label is not None)
+    if len(counts) < 2:
+        found = f"only the label '{next(iter(counts))}'" if counts else "no labels"
         raise UserError(f"the training data has {found}. It takes at least two.")
+    return sorted(counts)
 
 
 def text_pair(text: list[str], second_text: list[str]) -> list[tuple[str, str]]:

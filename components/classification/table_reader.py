@@ -2,74 +2,117 @@
 
 import logging
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from operator import eq
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from components.text.files import format_suffix
-from components.text.json_files import JSON_SUFFIXES, json_values
+from pydantic import PositiveInt
+
+from components.classification.table_rows import (
+    SEVERAL,
+    NamedRow,
+    column_key,
+    fasttext_rows,
+    is_fasttext,
+    json_rows,
+    under_header,
+)
+from components.text.files import TextEncoding, TextFileReader, format_suffix
+from components.text.groups import text_group
+from components.text.json_files import JSON_SUFFIXES
 from components.text.labels import commonest_case
-from components.text.normaliser import fingerprint
-from components.text.tables import read_rows
-from pipeline.contracts import Finding, Reader, Record
+from components.text.tables import Row, read_rows
+from pipeline.contracts import Finding, Record
+from pipeline.contracts.fingerprint import normalize_unicode
 from pipeline.errors import UserError, choices
 
 log = logging.getLogger(__name__)
 
 NO_LABEL = "no label"
-NO_TEXT = "empty text"
+NO_SECOND_TEXT = "one of its two texts is empty"
 RESPELT = "label put in its commonest letter case"
 
 _MOST_ROWS_ABOVE_THE_HEADER = 20
 _IS_ID = re.compile(r"id|idx|index|unnamed:.*").fullmatch
-_SEVERAL = "\0list"
-Cells = dict[str, str]
+_MAY_BE_ID = re.compile(r".*(id|_no|number|key)").fullmatch
+_SECOND_TEXT_NAMES = ("second_text", "text_pair", "text_b", "text_2", "text2")
+
+Column = str | PositiveInt
+"""Its name, or its number from 1."""
 
 
-class TableReader(Reader):
-    """A CSV, TSV or JSON Lines table with a text, or two, and a label in each row.
+class TableReader(TextFileReader):
+    """A CSV, TSV, JSON Lines or fastText file with a text, or two, and a label in each row.
 
     Labels are text, and are read as written; `NA` is one. A row without a label is neither trained
-    on nor scored. Repeated texts are one group. With two texts, `text` holds the pair.
+    on nor scored, and one without a text, such as a total, is left out. Repeated texts are one
+    group. With two texts, `text` holds the pair.
 
     Args:
-        text_column: Its name in the header, in any letter case.
+        text_column: Its name in the header, in any letter case; or its number, from 1.
         label_column: By default `label`, or else the only other column.
-        second_text_column: For pairs. By default `second_text`, if the table has it.
+        second_text_column: For pairs. By default `second_text`, `text_pair`, `text_b` or `text2`,
+            if the table has one. False for none.
+        header: Whether the table has a row of names. By default it has, unless all its columns are
+            given by number.
     """
 
     columns = ("text", "label")
 
     def __init__(
         self,
-        text_column: str = "text",
-        label_column: str | None = None,
-        second_text_column: str | None = None,
+        text_column: Column = "text",
+        label_column: Column | None = None,
+        second_text_column: Column | Literal[False] | None = None,
+        header: bool | None = None,
+        encoding: TextEncoding | None = None,
     ) -> None:
-        self._text, self._label, self._second = text_column, label_column, second_text_column
+        super().__init__(encoding)
+        self._header, self._has_pairs = header, second_text_column is not False
+        chosen = (text_column, second_text_column, label_column)
+        parameters = ("text_column", "second_text_column", "label_column")
+        self._given = {key: value for key, value in zip(parameters, chosen, strict=True) if value}
+
+    @staticmethod
+    def conflicts(settings: Mapping[str, Any]) -> Iterator[str]:
+        """Without a header, columns have no names."""
+        named = [
+            key for key, value in settings.items() if "column" in key and isinstance(value, str)
+        ]
+        if settings["header"] is False and named:
+            yield f"a table without a header has no names. Give `{named[0]}` as a number, from 1."
 
     def read(self, path: Path) -> Iterator[Record]:
-        """One record for each row. Its id is its line."""
-        is_json = format_suffix(path) in JSON_SUFFIXES
-        rows = list(_json_rows(path) if is_json else _separated_rows(path, _key(self._text)))
-        names = list(dict.fromkeys(name for _, cells in rows for name in cells))
-        text, second, label = self._chosen(path, names) if rows else ("", "", "")
-        usual = commonest_case(_label(cells.get(label, "")) for _, cells in rows)
-        for name, cells in rows:
-            texts = [cells.get(column, "") for column in (text, second) if column]
-            own = _label(cells.get(label, ""))
-            if _SEVERAL in (own, *texts):
+        """One record for each row that has a text. Its id is its line."""
+        names, rows = self._table(path)
+        if not rows:
+            return
+        *text_columns, label_column = self._chosen(path, names, rows)
+        textless = [row.id for row in rows if not any(map(row.cells.get, text_columns))]
+        if textless:
+            message = "%s: %d rows have no text, and are left out. The first is row %s."
+            log.warning(message, path, len(textless), textless[0])
+        labels = [_label(row.cells.get(label_column, "")) for row in rows]
+        usual = commonest_case(labels)
+        for (name, cells), label in zip(rows, labels, strict=True):
+            texts = [cells.get(column, "") for column in text_columns]
+            if SEVERAL in (label, *texts):
                 raise UserError(f"{path}, row {name}: give one text and one label, not several.")
-            spelt = usual[own]
-            notes = {NO_LABEL: not own, NO_TEXT: not all(texts), RESPELT: spelt != own}
-            values = tuple(texts) if second else texts[0], spelt or None
+            if not any(texts):
+                continue
+            notes = {
+                NO_LABEL: not label,
+                NO_SECOND_TEXT: not all(texts),
+                RESPELT: usual[label] != label,
+            }
             yield Record(
                 name,
-                fingerprint("\0".join(texts)),
-                dict(zip(self.columns, values, strict=True)),
+                text_group("\0".join(texts)),
+                {"text": tuple(texts) if texts[1:] else texts[0], "label": usual[label] or None},
                 [note for note, holds in notes.items() if holds],
+                text="\n".join(texts),
             )
 
     def audit(self, records: Sequence[Record]) -> Iterator[Finding]:
@@ -88,74 +131,122 @@ class TableReader(Reader):
         shown = {**record.values, "predicted": outputs.get("predicted")}
         return {name: str(value) for name, value in shown.items() if value is not None}
 
-    def _chosen(self, path: Path, names: list[str]) -> tuple[str, str, str]:
-        """The columns of the text, the second text and the label; empty for one that is absent."""
-        for parameter, name in (
-            ("text_column", self._text),
-            ("second_text_column", self._second),
-            ("label_column", self._label),
-        ):
-            if name and _key(name) not in names:
-                raise _missing(path, name, parameter, names)
-        text, second = _key(self._text), _key(self._second or "second_text")
-        others = [name for name in names if name not in (text, second) and not _IS_ID(name)]
-        label = _key(self._label or "label")
-        if label not in names and len(others) > 1:
-            raise _missing(path, label, "label_column", others)
-        if label not in names and others:
-            log.info("%s: the labels are read from the column '%s'.", path, label := others[0])
-        return text, second * (second in names), label
+    def _table(self, path: Path) -> tuple[list[str], list[NamedRow]]:
+        """The columns' names in order, and the rows."""
+        if format_suffix(path) in JSON_SUFFIXES:
+            named = list(json_rows(path, self.encoding))
+        elif is_fasttext(path, self.encoding):
+            named = list(fasttext_rows(path, self.encoding))
+        else:
+            return self._separated_table(path)
+        return list(dict.fromkeys(name for row in named for name in row.cells)), named
 
+    def _separated_table(self, path: Path) -> tuple[list[str], list[NamedRow]]:
+        headings = [column_key(name) for name in self._given.values() if isinstance(name, str)]
+        is_heading = (lambda cell: column_key(cell) == headings[0]) if headings else None
+        rows = read_rows(path, self.encoding, is_heading)
+        if not rows:
+            return [], []
+        if not (headings or self._header):
+            self._refuse_likely_header(path, rows)
+            width = max(place for place, cell in enumerate(rows[0].cells, 1) if cell)
+            names = [f"column {number + 1}" for number in range(max(width, *self._numbers()))]
+            return names, list(under_header(path, names, rows))
+        top = [list(map(column_key, row.cells)) for row in rows[:_MOST_ROWS_ABOVE_THE_HEADER]]
+        found = [at for at, cells in enumerate(top) if not headings or headings[0] in cells]
+        if not found:
+            parameter = next(key for key, name in self._given.items() if isinstance(name, str))
+            raise _missing(path, headings[0], parameter, max(top[:3], key=len))
+        names, above = top[found[0]], rows[: found[0]]
+        # Files that were joined repeat the header.
+        body = [row for row in rows[found[0] + 1 :] if not _is_header(row, names)]
+        if not self._header:
+            _refuse_data_as_titles(path, above, rows[found[0]], body)
+        return names, list(under_header(path, names, body))
 
-def _separated_rows(path: Path, text: str) -> Iterator[tuple[str, Cells]]:
-    rows = read_rows(path, lambda cell: _key(cell) == text)
-    top = [list(map(_key, row.cells)) for row in rows[:_MOST_ROWS_ABOVE_THE_HEADER]]
-    if not top:
-        return
-    names = next((cells for cells in top if text in cells), None)
-    if names is None:
-        raise _missing(path, text, "text_column", max(top[:3], key=len))
-    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
-        raise UserError(f"{path}: the header has '{twice[0]}' twice. Rename one.")
-    width = 1 + max(place for place, name in enumerate(names) if name)
-    for line, cells in rows[top.index(names) + 1 :]:
-        if any(cells[width:]) or len(cells) < width:
-            raise UserError(
-                f"{path}, line {line}: {len(cells)} cells under a header of {width}. Put a "
-                "text in quotes if it holds the separator or a line break."
+    def _numbers(self) -> list[int]:
+        return [column for column in self._given.values() if isinstance(column, int)]
+
+    def _refuse_likely_header(self, path: Path, rows: Sequence[Row]) -> None:
+        """A header that is read as data would add a class. Its label is then the only lone one."""
+        places = [self._given["label_column"]] if "label_column" in self._given else range(1, 3)
+        for place in (int(place) - 1 for place in places):
+            cells = [row.cells[place] for row in rows if place < len(row.cells)]
+            lone = [cell for cell, count in Counter(cells).items() if count == 1]
+            is_suspect = cells and (lone == cells[:1] or column_key(cells[0]) in self.columns)
+            if is_suspect and self._header is None:
+                raise UserError(
+                    f"{path}, line {rows[0].line}: '{cells[0][:40]}' may be a column's name or an "
+                    "example's. Set the reader's `header` to true or false."
+                )
+
+    def _chosen(self, path: Path, names: list[str], rows: Sequence[NamedRow]) -> list[str]:
+        """The columns of the one or two texts, and then that of the label, which may be absent."""
+        chosen = {}
+        for parameter, column in self._given.items():
+            name = (
+                column_key(column) if isinstance(column, str) else "".join(names[column - 1 :][:1])
             )
-        if list(map(_key, cells)) != names:  # files that were joined repeat the header
-            yield str(line), {name: cell for name, cell in zip(names, cells, strict=False) if name}
+            if not (name and name in names):
+                raise _missing(path, str(column), parameter, names)
+            chosen[parameter] = name
+        if len(set(chosen.values())) < len(chosen):
+            raise UserError(f"{path}: one column is given for two of {', '.join(chosen)}.")
+        others = [name for name in names if name and name not in chosen.values()]
+        seconds = [name for name in _SECOND_TEXT_NAMES if name in others and self._has_pairs]
+        second = chosen.get("second_text_column", next(iter(seconds), None))
+        texts = [chosen["text_column"], *filter(None, [second])]
+        if "label_column" in chosen or "label" in others:
+            return [*texts, chosen.get("label_column", "label")]
+        others = [name for name in others if name != second and not _holds_ids(name, rows)]
+        if len(others) > 1:
+            raise _missing(path, "label", "label_column", others)
+        if others:
+            log.info("%s: the labels are read from the column '%s'.", path, others[0])
+        return [*texts, next(iter(others), "label")]
 
 
-def _json_rows(path: Path) -> Iterator[tuple[str, Cells]]:
-    for line, value in json_values(path):
-        is_list = isinstance(value, list)
-        for number, row in enumerate(value if is_list else [value], 1):
-            if not isinstance(row, dict):
-                raise UserError(f'{path}, line {line}: write {{"text": ..., "label": ...}}.')
-            cells = {_key(name): _cell(item) for name, item in row.items()}
-            yield f"{line}:{number}" if is_list else str(line), cells
+def _is_header(row: Row, names: Sequence[str]) -> bool:
+    return len(row.cells) == len(names) and all(map(eq, map(column_key, row.cells), names))
 
 
-def _cell(value: object) -> str:
-    """NaN, the one value that differs from itself, is how pandas writes a blank."""
-    if isinstance(value, list | dict):
-        return _SEVERAL
-    return "" if value is None or value != value else str(value).strip()
+def _refuse_data_as_titles(
+    path: Path, above: Sequence[Row], header: Row, body: Sequence[Row]
+) -> None:
+    """A row above the header is no title if it fills the columns, and has a value of one below."""
+    places = [place for place, name in enumerate(header.cells) if name]
+    for row in above:
+        is_full = len(places) > 1 and all(
+            place < len(row.cells) and row.cells[place] for place in places
+        )
+        if is_full and any(
+            row.cells[place] == below.cells[place]
+            for below in (header, *body)
+            for place in places
+            if place < len(below.cells)
+        ):
+            raise UserError(
+                f"{path}: line {header.line} looks like the header, but line {row.line} above it "
+                "looks like data. Put the header first; or set the reader's `header` to true to "
+                "skip what stands above it. Without a header, give the columns by number."
+            )
 
 
-def _key(name: str) -> str:
-    return "_".join(name.casefold().replace("\ufeff", "").split())
+def _holds_ids(name: str, rows: Sequence[NamedRow]) -> bool:
+    """`ticket_id` is an id, while `intent_id` is a label."""
+    return bool(
+        _IS_ID(name) or (_MAY_BE_ID(name) and len({r.cells.get(name) for r in rows}) == len(rows))
+    )
 
 
 def _label(cell: str) -> str:
     """A spreadsheet or pandas may have written 1 as 1.0."""
-    return re.sub(r"^(-?\d+)\.0$", r"\1", " ".join(unicodedata.normalize("NFKC", cell).split()))
+    return re.sub(r"^(-?\d+)\.0$", r"\1", " ".join(normalize_unicode("NFKC", cell).split()))
 
 
 def _missing(path: Path, name: str, parameter: str, names: Sequence[str]) -> UserError:
     return UserError(
         f"{path} has no column '{name}'. {choices(name, [n[:30] for n in names[:20] if n])} "
-        f"Give the file a header with that name, or set the reader's `{parameter}`."
+        f"Set the reader's `{parameter}` to a name in the header. Without a header, set "
+        "`text_column` and `label_column` to numbers, from 1."
     )

@@ -1,6 +1,6 @@
 """The gold states of a dialogue, checked against the schema."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, TypeAdapter
@@ -8,8 +8,10 @@ from pydantic.dataclasses import dataclass
 
 from components.dialogue.dialogues import USER, State, States, Utterance, at
 from components.dialogue.parsing import Name, Texts, as_list, parse, require_distinct
-from components.dialogue.schema import DONTCARE, Service, Slot
-from pipeline.errors import UserError, choices
+from components.dialogue.schema import DONTCARE, NO_INTENT, Service
+from pipeline.errors import UserError
+
+UNLISTED_SLOT = "a state holds a slot that no intent lists, which a tracker never fills"
 
 _Wordings = Annotated[list[Name], Field(min_length=1), BeforeValidator(as_list)]
 
@@ -48,23 +50,31 @@ def _state(service: Service, entry: Any) -> State:
         raise UserError(f"the frame of {service} has no state, while others do. Add it.")
     written = parse(_WRITTEN, entry, f"the state of {service}")
     slots = [service.slot(name) for name in written.slot_values]
-    values = {
-        s.name: _values(s, v) for s, v in zip(slots, written.slot_values.values(), strict=True)
-    }
+    pairs = zip(slots, written.slot_values.values(), strict=True)
+    values = {slot.name: list(map(slot.spelling, wordings)) for slot, wordings in pairs}
     if len(values) < len(slots):
         require_distinct((slot.name for slot in slots), "entries for the slot")
     return State(
-        active_intent=service.intent_name(written.active_intent),
+        active_intent=_intent(service, written.active_intent),
         requested_slots=[service.slot(name).name for name in written.requested_slots],
         slot_values=values,
     )
 
 
-def _values(slot: Slot, written: Sequence[str]) -> list[str]:
-    values = [slot.spelling(value) for value in written]
-    if slot.is_categorical and len(values) > 1:
-        raise UserError(f"{slot.name} is categorical, and has {len(values)} values. Keep one.")
-    if slot.is_categorical and values[0] not in (*slot.possible_values, DONTCARE):
-        remedy = choices(values[0], slot.possible_values)
-        raise UserError(f"'{values[0]}' is not a possible value of {slot.name}. {remedy}")
-    return values
+def _intent(service: Service, name: str) -> str:
+    try:
+        return service.intent_name(name)
+    except UserError:  # it is counted by `mismatches`
+        return name
+
+
+def mismatches(service: Service, state: State) -> Iterator[str]:
+    """Notes on what a tracker can't predict of a gold state. It is scored all the same."""
+    if state["active_intent"] not in (*service.intent_named, NO_INTENT):
+        yield "a state has an intent that the schema lacks"
+    for name, values in state["slot_values"].items():
+        slot = service.slot_named[name]
+        if not service.can_hold(name):
+            yield UNLISTED_SLOT
+        if slot.is_categorical and not set(values) & {*slot.possible_values, DONTCARE}:
+            yield "a categorical slot has a value that the schema lacks"

@@ -11,6 +11,7 @@ import numpy as np
 from components.dialogue.dialogues import State, States
 from components.dialogue.matching import multiset_f1, slot_scores
 from components.dialogue.schema import Schema, Service, Slot, service_named
+from components.text.label_metrics import PERCENT
 from pipeline.contracts import Metric, Score
 from pipeline.errors import UserError
 
@@ -18,6 +19,7 @@ Slots = Literal["all", "categorical", "free_form"]
 
 
 class _FrameMetric(Metric):
+    value_range = PERCENT
     across_turn = False
 
     def __init__(self, per_service: bool = False) -> None:

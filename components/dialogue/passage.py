@@ -6,20 +6,20 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 from components.dialogue.dialogues import Utterance
 from components.encoders.tokenizer import Tokens
+from components.text.tokenizers import WORD_LETTER
 
 Tokenize = Callable[[str], Tokens]
 Indices = NDArray[np.int64]
 
 MAX_VALUE_TOKENS = 40
 
-# Chinese, Japanese and Thai put no space between words.
-_LETTER = "[^\\W\u0e00-\u0eff\u2e80-\u9fff]"
 _WITHIN_NUMBER = r"(?<=\d)[.:]\d|(?<=\d[.:])\d"
-_EDGE = re.compile(f"(?!{_WITHIN_NUMBER})(?:(?<!{_LETTER})|(?!{_LETTER}))")
+_EDGE = regex.compile(f"(?!{_WITHIN_NUMBER})(?:(?<!{WORD_LETTER})|(?!{WORD_LETTER}))", regex.V1)
 
 
 class Span(NamedTuple):

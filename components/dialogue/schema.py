@@ -127,9 +127,9 @@ def parse_schema(entries: Iterable[Any], place: str) -> Schema:
         raise UserError(f"{place}: {error}") from error
 
 
-def read_schema(path: Path) -> Schema:
+def read_schema(path: Path, encoding: str | None = None) -> Schema:
     """The services of a `schema.json`."""
-    return parse_schema(json_entries(path), str(path))
+    return parse_schema(json_entries(path, encoding), str(path))
 
 
 def service_named(schema: Schema, name: str) -> Service:

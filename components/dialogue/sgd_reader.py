@@ -11,22 +11,25 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from components.dialogue.dialogues import USER, Dialogue, States, Turn, at, utterances
-from components.dialogue.gold import read_states
+from components.dialogue.gold import mismatches, read_states
 from components.dialogue.matching import slot_scores
 from components.dialogue.parsing import parse
 from components.dialogue.schema import Schema, read_schema, service_named
+from components.text.files import TextEncoding, TextFileReader
 from components.text.json_files import json_entries
-from pipeline.contracts import Columns, Finding, Reader, Record, to_json
+from pipeline.contracts import Columns, Finding, Record, to_json
+from pipeline.contracts.folders import data_files
 from pipeline.errors import UserError
 
-UNLISTED_SLOT = "a state holds a slot that no intent lists, which a tracker never fills"
-
 _DATA_FILE = re.compile(r"(?!\.)(.*)\.jsonl?(\.gz)?", re.IGNORECASE)
+_MULTIWOZ_ACTS = "dialog_acts.json"
 _DIALOGUE = TypeAdapter(Dialogue)
 
 
-class SgdReader(Reader):
+class SgdReader(TextFileReader):
     """A folder with a `schema.json` and any number of JSON or JSON Lines files of dialogues.
+
+    The schema may lie one folder up, as in MultiWOZ 2.2.
 
     An example is a whole dialogue. Its states are the column `gold_states`, which is None if the
     folder has none. `dialogue` holds the utterances, the services in play and the system's actions.
@@ -37,17 +40,18 @@ class SgdReader(Reader):
 
     columns = ("schema", "dialogue", "gold_states")
 
-    def __init__(self, system_actions: bool = True) -> None:
+    def __init__(self, system_actions: bool = True, encoding: TextEncoding | None = None) -> None:
+        super().__init__(encoding)
         self.system_actions = system_actions
 
     def read(self, path: Path) -> Iterator[Record]:
         """One record per dialogue."""
         schema_file, files = _files(path)
-        schema = read_schema(schema_file)
+        schema = read_schema(schema_file, self.encoding)
         file_of: dict[str, Path] = {}
         first_place: dict[bool, str] = {}
         for file in files:
-            for number, entry in enumerate(json_entries(file)):
+            for number, entry in enumerate(json_entries(file, self.encoding)):
                 name = entry.get("dialogue_id") if isinstance(entry, dict) else None
                 name = f"{file.name}#{number}" if name in (None, "") else str(name)
                 place = f"{file}, dialogue {name}"
@@ -73,19 +77,20 @@ class SgdReader(Reader):
             turns = tuple(turn.without_actions() for turn in turns)
         in_play = {str(service): service for turn in said for service in turn.services}
         services = dialogue.services or tuple(in_play)
-        is_odd = any(
-            not in_play[service].can_hold(slot)
+        notes = [
+            note
             for turn in states or ()
             for service, state in turn.items()
-            for slot in state["slot_values"]
-        )
+            for note in mismatches(in_play[service], state)
+        ]
         values = (
             schema,
             replace(dialogue, turns=turns, dialogue_id=name, services=services),
             states,
         )
         columns = dict(zip(self.columns, values, strict=True))
-        return Record(name, _group(turns), columns, [UNLISTED_SLOT] * is_odd)
+        text = "\n".join(turn.utterance for turn in turns)
+        return Record(name, _group(turns), columns, list(dict.fromkeys(notes)), text=text)
 
     def audit(self, records: Sequence[Record]) -> Iterator[Finding]:
         """The size of the set, and dialogues that occur twice."""
@@ -125,17 +130,27 @@ class SgdReader(Reader):
 def _files(folder: Path) -> tuple[Path, list[Path]]:
     if not folder.is_dir():
         raise UserError(f"{folder} is a file. Name the folder that holds it and its schema.json.")
-    stems = {
-        f: found[1] for f in sorted(folder.iterdir()) if (found := _DATA_FILE.fullmatch(f.name))
-    }
-    schemas = [file for file, stem in stems.items() if stem.lower() == "schema"]
+    files = [file for file in data_files(folder) if file.parent == folder]
+    files = [file for file in files if _DATA_FILE.fullmatch(file.name)]
+    schemas = list(filter(_is_schema, files))
+    below = [*folder.glob("*/schema.json"), *folder.glob("*/dialogues_*.json*")]
+    inner = sorted({file.parent.name for file in below})
+    dialogues = [file for file in files if file not in schemas and file.name != _MULTIWOZ_ACTS]
+    if inner and not (schemas and dialogues):
+        raise UserError(
+            f"{folder} holds no dialogues. Name one of its folders: {', '.join(inner)}."
+        )
+    schemas = schemas or list(filter(_is_schema, sorted(folder.parent.iterdir())))
     if len(schemas) != 1:
-        inner = sorted(file.parent.name for file in folder.glob("*/schema.json"))
-        remedy = f"Name one of its folders: {', '.join(inner)}." if inner else "It needs one."
-        raise UserError(f"{folder} holds {len(schemas) or 'no'} schema.json. {remedy}")
-    if len(stems) == 1:
+        raise UserError(f"{folder} holds {len(schemas) or 'no'} schema.json. It needs one.")
+    if not dialogues:
         raise UserError(f"{folder} holds no dialogues. Put them beside the schema, as *.json.")
-    return schemas[0], [file for file in stems if file not in schemas]
+    return schemas[0], dialogues
+
+
+def _is_schema(file: Path) -> bool:
+    found = _DATA_FILE.fullmatch(file.name)
+    return found is not None and found[1].lower() == "schema"
 
 
 def _group(turns: Sequence[Turn]) -> str:

@@ -17,7 +17,7 @@ from components.dialogue.questions import (
     Questions,
     filler,
 )
-from components.dialogue.schema import DONTCARE, Slot
+from components.dialogue.schema import DONTCARE, NO_INTENT, Slot
 
 Right = dict[Key, Sequence[Any]]
 """The outcomes or wordings that are right. A question that is left out teaches nothing."""
@@ -37,6 +37,8 @@ def teach(inquiry: Inquiry, truth: Truth) -> Iterator[tuple[Key, Question, Any]]
             if (target := _target(question, right.get(key, ()))) is not None:
                 inquiry.answers[key] = question.answer(question.certain(target))
                 yield key, question, target
+            elif key == INTENT:  # one that the schema lacks teaches nothing, and cues no slot
+                inquiry.answers[key] = {NO_INTENT: 1.0}
 
 
 def _mention(slot: Slot, questions: Questions, truth: Truth) -> Right:

@@ -59,6 +59,10 @@ class Tracker(Model):
             lambda text: tokenizer.tokenize([text])[text]
         )
 
+    def survey(self, schema: list[Schema], dialogue: list[Dialogue], *_: list[Any]) -> None:
+        """Show the encoder the utterances."""
+        self.encoder.survey(turn.utterance for one in dialogue for turn in one.turns)
+
     def inquiry(self, view: View) -> Inquiry:
         """A frame's passes and questions."""
         raise NotImplementedError

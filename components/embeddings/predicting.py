@@ -18,11 +18,19 @@ ONE_THREAD_UP_TO = 1_000_000
 _LONGEST_SENTENCE = 10_000  # gensim silently drops the words after these
 
 
+_TOKENS_TO_READ, _FEWEST_EPOCHS, _MOST_EPOCHS = 25_000_000, 5, 50
+
+
+def default_epochs(tokens: int) -> int:
+    """gensim's five passes suit a large corpus. A small one is far from learned after them."""
+    return min(max(round(_TOKENS_TO_READ / tokens), _FEWEST_EPOCHS), _MOST_EPOCHS)
+
+
 class _Word2Vec(Embedder):
-    """The defaults are gensim's.
+    """The defaults are gensim's, but for the epochs.
 
     Args:
-        epochs: Passes over the corpus. A small one needs many more than the default.
+        epochs: Passes over the corpus. By default as many as read 25 million tokens, from 5 to 50.
         negatives: Random contexts for each real one.
         subsample: Words with a higher share of the corpus than this are thinned out. 0 for none.
         learning_rate: At the start. It falls linearly.
@@ -31,13 +39,14 @@ class _Word2Vec(Embedder):
     """
 
     is_skip_gram: ClassVar[bool] = True
+    format_1_defaults: ClassVar = {"epochs": 5}
 
     def __init__(
         self,
         size: Size = 100,
         window: Window = 5,
         min_count: PositiveInt = 10,
-        epochs: PositiveInt = 5,
+        epochs: PositiveInt | None = None,
         negatives: PositiveInt = 5,
         subsample: NonNegativeFloat = 1e-3,
         learning_rate: PositiveFloat = 0.025,
@@ -45,8 +54,8 @@ class _Word2Vec(Embedder):
         normaliser: Normaliser | None = None,
     ) -> None:
         super().__init__(size, min_count, normaliser)
-        self._threads = threads
-        self._options = {"vector_size": size, "window": window, "epochs": epochs}
+        self._threads, self._epochs = threads, epochs
+        self._options = {"vector_size": size, "window": window}
         self._options |= {"negative": negatives, "sg": int(self.is_skip_gram)}
         self._rates = {"sample": subsample, "alpha": learning_rate}
 
@@ -58,7 +67,8 @@ class _Word2Vec(Embedder):
     def _trained(self, kind: Any, corpus: Corpus, **options: int) -> Any:
         is_small = corpus.frequencies.total() <= ONE_THREAD_UP_TO
         threads = self._threads or (1 if is_small else torch.get_num_threads())
-        options |= {"min_count": 1, "seed": np.random.randint(2**31)}
+        epochs = self._epochs or default_epochs(corpus.frequencies.total())
+        options |= {"min_count": 1, "epochs": epochs, "seed": np.random.randint(2**31)}
         model = kind(workers=threads, **self._options, **self._rates, **options)
         model.build_vocab_from_freq({word: corpus.frequencies[word] for word in corpus.words})
         sentences = list(corpus.sentences(_LONGEST_SENTENCE))
@@ -89,7 +99,7 @@ class FastText(_Word2Vec):
         size: Size = 100,
         window: Window = 5,
         min_count: PositiveInt = 10,
-        epochs: PositiveInt = 5,
+        epochs: PositiveInt | None = None,
         negatives: PositiveInt = 5,
         subsample: NonNegativeFloat = 1e-3,
         learning_rate: PositiveFloat = 0.025,

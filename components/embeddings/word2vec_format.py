@@ -1,5 +1,6 @@
 """word2vec's text and binary formats."""
 
+import codecs
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -8,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from components.encoders.word_vectors import VectorTable
-from components.text.files import format_suffix, opened, read_lines
+from components.text.files import ENCODING_REMEDY, format_suffix, opened, read_lines
 from pipeline.errors import UserError
 
 MAX_EXPORTED_NUMBERS = 2**31
@@ -31,9 +32,9 @@ def export(table: VectorTable, folder: Path) -> None:
             binary.write(b"%s %s\n" % (key, row.tobytes()))
 
 
-def read_vectors(path: Path, limit: int | None = None) -> VectorTable:
+def read_vectors(path: Path, limit: int | None = None, encoding: str | None = None) -> VectorTable:
     """The first `limit` words of a file, which is binary if its name says `.bin`."""
-    entries = _binary_entries(path) if format_suffix(path) == ".bin" else _text_entries(path)
+    entries = (_binary_entries if format_suffix(path) == ".bin" else _text_entries)(path, encoding)
     rows: dict[str, np.ndarray] = {}
     for word, row in islice(entries, limit):
         rows.setdefault(word, row)
@@ -58,9 +59,10 @@ def _keys(words: list[str]) -> Iterator[bytes]:
         yield key.encode(errors="backslashreplace")
 
 
-def _text_entries(path: Path) -> Iterator[tuple[str, np.ndarray]]:
+def _text_entries(path: Path, encoding: str | None) -> Iterator[tuple[str, np.ndarray]]:
     """A key is all that stands ahead of the last `size` numbers, so `route 66` is one."""
-    lines = enumerate((line.strip(" \t\n").replace("\t", " ") for line in read_lines(path)), 1)
+    written = read_lines(path, encoding, errors="surrogateescape")
+    lines = enumerate((line.rstrip(" \t\n").replace("\t", " ") for line in written), 1)
     filled = ((number, line) for number, line in lines if line)
     first = list(islice(filled, _LINES_TO_TELL_THE_SIZE))
     if not first:
@@ -76,17 +78,19 @@ def _text_entries(path: Path) -> Iterator[tuple[str, np.ndarray]]:
         try:
             if not 0 < len(numbers) == size:
                 raise ValueError
-            yield word, np.array(numbers, np.float32)
+            vector = np.array(numbers, np.float32)
         except ValueError:
             raise UserError(
                 f"{path}, line {number}: expected a word and {size or 'its'} numbers, with single "
                 "spaces between them. If the file is binary, end its name in .bin."
             ) from None
+        # The word may be a space itself.
+        yield _decoded(word, f"{path}, line {number}").lstrip(" ") or " ", vector
         found += 1
     _require_count(path, count, found)
 
 
-def _binary_entries(path: Path) -> Iterator[tuple[str, np.ndarray]]:
+def _binary_entries(path: Path, encoding: str | None) -> Iterator[tuple[str, np.ndarray]]:
     with opened(path) as file:
         line = file.readline(64)
         if not (header := _header(line.decode("ascii", "replace"))):
@@ -101,12 +105,26 @@ def _binary_entries(path: Path) -> Iterator[tuple[str, np.ndarray]]:
             if len(numbers) < 4 * size:
                 _require_count(path, count, found)
             # word2vec itself cuts long words in the middle of a letter.
-            yield word.lstrip(b"\n").decode(errors="replace"), np.frombuffer(numbers, "<f4")
+            yield (
+                word.lstrip(b"\n").decode(encoding or "utf-8", "replace"),
+                np.frombuffer(numbers, "<f4"),
+            )
         if file.read(16).strip():
             raise UserError(
                 f"{path} goes on after its {count:,} vectors: it is text, or a word has a space in "
                 "it, which the binary format can't hold. Name a text file, ending in .txt."
             )
+
+
+def _decoded(word: str, place: str) -> str:
+    """word2vec itself cuts long words in the middle of a letter. No other bad byte is allowed."""
+    written = word.encode(errors="surrogateescape")
+    try:
+        codecs.utf_8_decode(written, "strict", False)  # not final: it may end within a letter
+    except UnicodeDecodeError as error:
+        remedy = f"If the file is binary, end its name in .bin. {ENCODING_REMEDY}"
+        raise UserError(f"{place}: this is not UTF-8 text. {remedy}") from error
+    return written.decode(errors="replace")
 
 
 def _header(line: str) -> tuple[int, int] | None:

@@ -3,7 +3,6 @@
 import logging
 import math
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import dropwhile
@@ -12,9 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from components.text.files import TextFileReader
 from components.text.normaliser import Normaliser
 from components.text.tables import Row, read_rows
-from pipeline.contracts import Reader, Record
+from pipeline.contracts import Record
+from pipeline.contracts.fingerprint import normalize_unicode
 from pipeline.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,7 @@ _RATING_TITLE = re.compile(r"mean|average|score|rating|similarity|^simlex")
 _LAYOUTS = "Write `category<TAB>word` on each line, or `word<TAB>word<TAB>rating`."
 
 
-class WordPairsReader(Reader):
+class WordPairsReader(TextFileReader):
     """A list of `category, word` rows, or one of `word, word, rating` rows, as pairs of words.
 
     From a category list come all pairs of its words, `related` if they share a category. Beyond
@@ -39,7 +40,8 @@ class WordPairsReader(Reader):
 
     def read(self, path: Path) -> Iterator[Record]:
         """One record for each pair. Either `related` or `rating` is None."""
-        rows = [row for row in read_rows(path) if not row.cells[0].startswith("#")]
+        rows = read_rows(path, self.encoding, by_spaces=True)
+        rows = [row for row in rows if not row.cells[0].startswith("#")]
         rows = [Row(line, cells[:1] + list(filter(None, cells[1:]))) for line, cells in rows]
         is_rated = 2 * sum(len(row.cells) > 2 for row in rows) > len(rows)
         pairs = _rated(path, rows) if is_rated else _by_category(path, _categories(path, rows))
@@ -100,7 +102,7 @@ def _categories(path: Path, rows: Sequence[Row]) -> dict[str, tuple[str, set[str
             category, word = cells[::order]
             spellings.setdefault(normalise(word), word)
             categories[normalise(word)].add(
-                normalise(unicodedata.normalize("NFKC", category).rstrip(".:"))
+                normalise(normalize_unicode("NFKC", category).rstrip(".:"))
             )
         elif categories:
             raise UserError(f"{path}, line {line}: expected 2 cells, got {len(cells)}. {_LAYOUTS}")

@@ -30,6 +30,11 @@ def has_flash(device: torch.device, head_size: int) -> bool:
     )
 
 
+def lacks_fused_dropout(device: torch.device) -> bool:
+    """Apple's fused attention has no dropout, and raises rather than fall back."""
+    return device.type == "mps"
+
+
 def packed_attention(
     module: nn.Module,
     query: Tensor,
@@ -46,7 +51,8 @@ def packed_attention(
     query, key, value = (tensor.squeeze(0).transpose(0, 1) for tensor in (query, key, value))
     if isinstance(packing, Edges):
         return by_flash(query, key, value, packing, scaling, dropout).unsqueeze(0), None
-    attend = one_by_one if query.device.type == "cpu" else all_at_once
+    is_plain = query.device.type == "cpu" or (dropout and lacks_fused_dropout(query.device))
+    attend = one_by_one if is_plain else all_at_once
     return attend(query, key, value, packing, scaling, dropout).unsqueeze(0), None
 
 

@@ -27,6 +27,7 @@ def export_as(
     """`layers` fill the stock class's own, in order. Nothing is written unless `logits` agree."""
     config = copy.deepcopy(encoder.network.config)
     config.id2label, config.label2id = dict(enumerate(labels)), {n: i for i, n in enumerate(labels)}
+    config.problem_type = None  # that of a checkpoint's old head, which was another
     with quietly():
         stock = getattr(transformers, auto_class).from_config(config, attn_implementation="eager")
     own = encoder.network.base_model.state_dict()

@@ -14,7 +14,7 @@ from safetensors.torch import save_file
 from components.encoders import vocabulary
 from components.encoders.sources import (
     Source,
-    copy_pooling,
+    copy_sentence_modules,
     locate,
     parameter_count,
     stored_weights,
@@ -63,7 +63,7 @@ class FilteredEncoder(Derivation):
         config = _read(self._source.folder / "config.json")
         _write_weights(folder, self._source, config["vocab_size"], kept)
         _write_config(folder, config, new_ids)
-        copy_pooling(self._source, folder)
+        copy_sentence_modules(self._source, folder)
         result = Source(f"the filtered {self._source.name}", folder)
         self._verify(tokenizer, Tokenizer(result), new_ids)
         before, after = parameter_count(self._source), parameter_count(result)

@@ -19,6 +19,11 @@ class KeptAsEncoder(Network):
         """The encoder's weights."""
         return saved_size(settings["encoder"])
 
+    @staticmethod
+    def fine_tunes(settings: Mapping[str, Any]) -> bool:
+        """Its encoder is pretrained."""
+        return True
+
     def save(self, folder: Path) -> None:
         """Write the encoder, with any head of its own."""
         self.encoder.save(folder)

@@ -9,6 +9,7 @@ from pydantic import PositiveFloat
 from torch import nn
 
 from components.encoders.words import Sentence, WordFeaturizer
+from pipeline.contracts import KnowsLabels, LabelCoverage, LimitsInputs
 from pipeline.contracts.neural import Head, Loss, Model, require_finite
 from pipeline.errors import UserError
 
@@ -37,6 +38,18 @@ class SharedFeaturizer(Model):
         self.featurizer.survey(words)
         for head, column in zip(self._heads, targets, strict=True):
             head.survey([target for target in column if target is not None])
+
+    def label_coverage(self, *columns: list[Any] | None) -> Iterator[LabelCoverage]:
+        """That of each head, for its own column."""
+        for head, column in zip(self._heads, columns[1:], strict=False):
+            if isinstance(head, KnowsLabels):
+                yield from head.label_coverage(column)
+
+    def refusals(self, *inputs: list[Any]) -> Iterator[tuple[int, str]]:
+        """The sentences that any head can't take."""
+        for head in self._heads:
+            if isinstance(head, LimitsInputs):
+                yield from head.refusals(*inputs)
 
     def size(self, instance: Labelled) -> int:
         """Its tokens."""

@@ -1,83 +1,108 @@
 """One vector for a whole text, from a transformer that stays as it is."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
+import torch
 from pydantic import Field
 from torch import nn
 
 from components.encoders.keeping import KeptAsEncoder
-from components.encoders.sources import POOLING_FILE, locate
+from components.encoders.sentence_modules import SentenceModules
+from components.encoders.sources import copy_sentence_modules, locate
 from components.encoders.transformer import Transformer
-from pipeline.contracts import Pretrained
+from pipeline.contracts import Pretrained, SavedModel
 from pipeline.contracts.neural import NeuralTransform
+from pipeline.contracts.packing import Packing
 from pipeline.errors import UserError
 
 _TEXTS_AT_ONCE = 50_000
-# sentence-transformers has written a flag for each mode, and later its name.
-_MODES = {"mean": ("pooling_mode_mean_tokens", "mean"), "first": ("pooling_mode_cls_token", "cls")}
+_MODES = {"mean": "mean", "first": "cls", "last": "lasttoken"}
+
+Text = str | tuple[str, str]
 
 
 class SentenceEncoder(NeuralTransform, KeptAsEncoder):
-    """A vector of length 1 for each text, as sentence-transformers' models give it.
+    """A vector of length 1 for each text, as sentence-transformers gives it.
+
+    It follows the model's own files in letter case, prompts, pooling and dense layers. Where the
+    library would cut a long text, it reads all of it in windows, and takes their mean.
 
     Args:
         encoder: A Hub name, a Hugging Face folder or an earlier run.
-        pooling: The mean of the tokens' vectors, or the first one. By default as the model's files
-            say, or else the mean.
-        max_length: A text with more tokens is cut.
+        pooling: The mean of the tokens' vectors, the first one or the last. By default as the
+            model's files say, or else the mean.
+        max_length: Cut each text to this many tokens. By default nothing is cut.
     """
+
+    format_1_defaults: ClassVar = {"max_length": 256}
 
     def __init__(
         self,
         encoder: Pretrained,
-        pooling: Literal["mean", "first"] | None = None,
-        max_length: Annotated[int, Field(ge=8)] = 256,
+        pooling: Literal["mean", "first", "last"] | None = None,
+        max_length: Annotated[int, Field(ge=8)] | None = None,
     ) -> None:
         super().__init__()
-        folder = locate(encoder, with_weights=False).folder
-        modules = folder / "modules.json"
-        if modules.exists() and b"Dense" in modules.read_bytes():
-            raise UserError(f"{encoder} ends in a dense layer, which is not read. Name another.")
-        self.encoder, self._pooling = Transformer(encoder), pooling or _own_pooling(folder)
-        self.size = self.encoder.size
-        self._max_length = min(max_length, self.encoder.max_length)
+        self.encoder, self._source = Transformer(encoder), locate(encoder)
+        if (
+            pooling == "first"
+            and self.encoder.family.sums_up_last
+            and not isinstance(encoder, SavedModel)
+        ):
+            raise UserError(
+                f"{encoder} is a decoder, whose first token sees no other. Pool `last`."
+            )
+        self.pooler = SentenceModules(self._source, self.encoder.size, pooling and _MODES[pooling])
+        self.size, self._cuts = self.pooler.size, max_length is not None
+        trained_length = self.pooler.max_length or self.encoder.tokenizer.stated_length
+        self._length = min(max_length or trained_length, self.encoder.max_length)
 
-    def __call__(self, text: list[str | tuple[str, str]]) -> list[np.ndarray]:
+    @staticmethod
+    def fine_tunes(settings: Mapping[str, Any]) -> bool:
+        """It stays as it is."""
+        return False
+
+    def __call__(self, text: list[Text]) -> list[np.ndarray]:
         return list(self.matrix(text))
 
-    def matrix(self, texts: Sequence[str | tuple[str, str]]) -> np.ndarray:
-        """[texts, size]. A repeated text is read once."""
+    def matrix(self, texts: Sequence[Text], prompt: str | None = None) -> np.ndarray:
+        """[texts, size]. A repeated text is read once. `prompt` replaces the default one."""
         numbers = {text: number for number, text in enumerate(dict.fromkeys(texts))}
         distinct, parts = list(numbers), [np.zeros((0, self.size), np.float32)]
+        prompt = self.pooler.prompt() if prompt is None else prompt
         with self.inference():
             for start in range(0, len(distinct), _TEXTS_AT_ONCE):
-                chunk = distinct[start : start + _TEXTS_AT_ONCE]
-                encodings = self.encoder.tokenizer.encode_cut(chunk, self._max_length)
-                for batch in self.batches(encodings, lambda encoding: len(encoding.ids)):
-                    values, packing = self.encoder(batch)
-                    pool = packing.mean if self._pooling == "mean" else packing.first
-                    parts.append(nn.functional.normalize(pool(values.float())).cpu().numpy())
+                parts.append(self._embed(distinct[start : start + _TEXTS_AT_ONCE], prompt))
         matrix = np.concatenate(parts)
         return matrix if len(numbers) == len(texts) else matrix[[numbers[text] for text in texts]]
 
     def save(self, folder: Path) -> None:
-        """Write the encoder, and how it pools."""
+        """Write the encoder, and all that turns its tokens into one vector."""
         super().save(folder)
-        (folder / POOLING_FILE).parent.mkdir()
-        (folder / POOLING_FILE).write_text(json.dumps({_MODES[self._pooling][0]: True}))
+        copy_sentence_modules(self._source, folder)
+        self.pooler.save_choices(folder)
+
+    def _embed(self, texts: Sequence[Text], prompt: str) -> np.ndarray:
+        tokenizer = self.encoder.tokenizer
+        if self.pooler.lowercase:
+            texts, prompt = list(map(_lowercase, texts)), prompt.lower()
+        by_text = tokenizer.encode_windows(texts, self._length, self._cuts, prompt)
+        skipped = 0
+        if prompt and not self.pooler.includes_prompt:
+            skipped = len(tokenizer.pair_layout.before) + len(
+                tokenizer.tokenize([prompt])[prompt].ids
+            )
+        windows = [window for of_text in by_text for window in of_text]
+        batches = self.batches(windows, lambda window: len(window.ids))
+        pooled = torch.cat([self.pooler.pool(self.encoder(batch), skipped) for batch in batches])
+        with torch.autocast(pooled.device.type, enabled=False):
+            means = Packing([len(of_text) for of_text in by_text], pooled.device).mean(pooled)
+            vectors: np.ndarray = nn.functional.normalize(self.pooler.layers(means)).cpu().numpy()
+        return vectors
 
 
-def _own_pooling(folder: Path) -> str:
-    if not (folder / POOLING_FILE).exists():
-        return "mean"
-    settings = json.loads((folder / POOLING_FILE).read_bytes())
-    modes = {key: value for key, value in settings.items() if key.startswith("pooling_mode")}
-    chosen = [key if value is True else value for key, value in modes.items() if value]
-    for name, spellings in _MODES.items():
-        if len(chosen) == 1 and chosen[0] in spellings:
-            return name
-    raise UserError(f"{folder / POOLING_FILE} names neither the mean nor the first. Set `pooling`.")
+def _lowercase(text: Text) -> Text:
+    return text.lower() if isinstance(text, str) else (text[0].lower(), text[1].lower())

@@ -1,5 +1,6 @@
 """A Hub name, a Hugging Face folder or an earlier run -> a local folder."""
 
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,9 +14,14 @@ import transformers
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
+from pipeline.contracts.damage import naming_damaged_files
+from pipeline.contracts.folders import RUN_MANIFEST, has_format_stamp, step_folders_with
 from pipeline.errors import UserError
 
 POOLING_FILE = "1_Pooling/config.json"
+MODULES_FILE, PROMPTS_FILE = "modules.json", "config_sentence_transformers.json"
+SENTENCE_SETTINGS_FILE = "sentence_bert_config.json"
+_MODULE_FILES = "[1-9]_*/*"
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
 _VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model")
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
@@ -64,12 +70,13 @@ def stored_weights(source: Source) -> Iterator[tuple[str, torch.Tensor]]:
         yield from (load_file(file) if safe else torch.load(file, "cpu", weights_only=True)).items()
 
 
-def copy_pooling(source: Source, folder: Path) -> None:
-    """The files that tell how a sentence encoder pools, if it is one."""
-    for name in ("modules.json", POOLING_FILE):
-        if (source.folder / name).exists():
-            (folder / name).parent.mkdir(exist_ok=True)
-            shutil.copyfile(source.folder / name, folder / name)
+def copy_sentence_modules(source: Source, folder: Path) -> None:
+    """The files that tell how sentence-transformers makes a text's vector, if it has them."""
+    for pattern in (MODULES_FILE, PROMPTS_FILE, SENTENCE_SETTINGS_FILE, _MODULE_FILES):
+        for file in filter(Path.is_file, source.folder.glob(pattern)):
+            copy = folder / file.relative_to(source.folder)
+            copy.parent.mkdir(exist_ok=True)
+            shutil.copyfile(file, copy)
 
 
 def saved_size(name: str) -> int:
@@ -96,8 +103,10 @@ def quietly() -> Iterator[None]:
 def loading(source: Source) -> Iterator[None]:
     """Tell in one sentence why transformers could not load `source`."""
     try:
-        with quietly():
+        with quietly(), naming_damaged_files(source.folder):
             yield
+    except UserError:
+        raise
     except (OSError, ValueError, SafetensorError) as error:
         cause = str(error).partition("\n")[0]
         raise UserError(f"Could not load {source.name}: {cause} Name another encoder.") from error
@@ -106,25 +115,36 @@ def loading(source: Source) -> Iterator[None]:
 def _local_folder(path: Path) -> Path:
     if not path.is_dir():
         raise UserError(f"The encoder folder {path} does not exist. Correct the path.")
-    if not ((path / "manifest.json").exists() and (path / "model").is_dir()):
+    if not has_format_stamp(path / RUN_MANIFEST):
         return path
-    encoders = [file.parent for file in sorted(path.glob("model/**/model.safetensors"))]
-    if len(encoders) != 1:
-        listed = ", ".join(map(str, encoders)) or "none; has it finished?"
-        raise UserError(f"The run {path} does not hold exactly one encoder. Name one of: {listed}")
-    return encoders[0]
+    found = step_folders_with(path, "model.safetensors")
+    encoders = [folder for folder in found if _holds(folder, *_VOCABULARIES)]
+    if len(encoders) == 1:
+        return encoders[0]
+    # A child's encoder, such as a teacher's, is not what this run learned.
+    every = ", ".join(str(file.parent) for file in sorted(path.glob("model/**/model.safetensors")))
+    count = "several transformers" if encoders else "no transformer"
+    remedy = f"Name one of these folders: {every}" if every else "Has it finished training?"
+    raise UserError(f"The run {path} has {count} of its own. {remedy}")
 
 
 def _hub_folder(name: str, with_weights: bool) -> Path:
     def is_whole(folder: Path) -> bool:
         needed = [("config.json",), ("tokenizer_config.json",), _VOCABULARIES]
-        needed += [(POOLING_FILE,)] * _holds(folder, "modules.json")
+        modules = (folder / MODULES_FILE).read_text() if _holds(folder, MODULES_FILE) else ""
+        needed += [
+            (f"{name}/config.json",) for name in re.findall(r"\d_(?:Pooling|Dense)", modules)
+        ]
+        if with_weights:
+            needed += [
+                tuple(f"{name}/{w}" for w in _WEIGHTS) for name in re.findall(r"\d_Dense", modules)
+            ]
         return all(_holds(folder, *names) for names in needed + [_WEIGHTS] * with_weights)
 
     def snapshot(patterns: list[str], cached: bool) -> Path:
         return Path(
             huggingface_hub.snapshot_download(
-                name, allow_patterns=patterns, ignore_patterns="[!1]*/*", local_files_only=cached
+                name, allow_patterns=patterns, ignore_patterns="[!1-9]*/*", local_files_only=cached
             )
         )
 
@@ -134,7 +154,7 @@ def _hub_folder(name: str, with_weights: bool) -> Path:
     try:
         folder = snapshot(_SMALL_FILES, cached=False)
         for pattern in _WEIGHTS if with_weights else ():
-            folder = snapshot([*_SMALL_FILES, pattern], cached=False)
+            folder = snapshot([*_SMALL_FILES, pattern, f"[1-9]_*/{pattern}"], cached=False)
             if _holds(folder, pattern):
                 break
     except (OSError, ValueError) as error:

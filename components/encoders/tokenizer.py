@@ -100,21 +100,33 @@ class Tokenizer:
             for encoding in self._encodings(texts, add_special_tokens=True)
         ]
 
-    def encode_cut(self, texts: Sequence[str | Sequence[str]], max_length: int) -> list[Encoding]:
-        """Texts, or pairs of them, cut at their ends to fit. The longer of a pair is cut first."""
+    def encode_windows(
+        self, texts: Sequence[str | Sequence[str]], length: int, cut: bool = False, prompt: str = ""
+    ) -> list[list[Encoding]]:
+        """Each text, or pair of texts, as inputs of at most `length` tokens that hold all of it.
+
+        Args:
+            cut: Give one input for each, and drop what does not fit: first of a pair's longer text.
+            prompt: It stands ahead of the text in every window.
+        """
+        sides = [[one] if isinstance(one, str) else one for one in texts]
+        sides = [[prompt + first, *second] for first, *second in sides]
+        tokens = self.tokenize(text for pair in sides for text in pair)
+        lead = len(self.tokenize([prompt.rstrip()])[prompt.rstrip()].ids) if prompt else 0
+        layout, windows = self.pair_layout, []
+        for pair in sides:
+            ids = [tokens[text].ids for text in pair]
+            room = length - (layout.special_count if len(ids) > 1 else layout.single_count)
+            parts = [_cut(ids, room)] if cut else _divided(ids, room, min(lead, room // 4))
+            windows.append([self._joined(*part) for part in parts])
+        return windows
+
+    def _joined(self, first: Ints, second: Ints | None = None) -> Encoding:
         layout = self.pair_layout
-        parts = [[one] if isinstance(one, str) else one for one in texts]
-        tokens = self.tokenize(text for own in parts for text in own)
-        encodings = []
-        for own in parts:
-            first, *second = (tokens[text].ids for text in own)
-            if second:
-                room = max_length - layout.special_count
-                first = first[: max(room // 2, room - len(second[0]))]
-                encodings.append(layout.join(first, second[0][: room - len(first)]))
-            else:
-                encodings.append(layout.single(first[: max_length - layout.single_count]))
-        return encodings
+        encoding = layout.single(first) if second is None else layout.join(first, second)
+        if not len(encoding.ids):  # an empty text, and a tokenizer that adds nothing
+            return layout.single(np.array([self.start_id or 0], np.int32))
+        return encoding
 
     def unknown_characters(self, texts: Iterable[str]) -> Iterator[str]:
         """Each character of the stretches that it can't spell, as the token that it would be."""
@@ -149,6 +161,13 @@ class Tokenizer:
         before, _, between, _, after = np.split(np.array(pair.ids, np.int32), cuts)
         types = [part[0] if len(part) else 0 for part in np.split(np.array(pair.type_ids), cuts)]
         return PairLayout(before, between, after, np.array(types, np.int32), self.vocabulary)
+
+    @cached_property
+    def framing_ids(self) -> list[int]:
+        """The tokens that stand around texts, and are no part of them."""
+        layout = self.pair_layout
+        ids = np.concatenate([layout.before, layout.between, layout.after]).tolist()
+        return [*ids, *([] if self.start_id is None else [self.start_id])]
 
     @cached_property
     def vocabulary(self) -> int:
@@ -187,6 +206,11 @@ class Tokenizer:
         texts: list[str] = self._backend.decode_batch(ids)
         return texts
 
+    @property
+    def stated_length(self) -> int:
+        """The most tokens that its files say the model should read; huge if they don't."""
+        return int(self._tokenizer.model_max_length)
+
     def save(self, folder: Path) -> None:
         """Write it in Hugging Face's format."""
         self._tokenizer.save_pretrained(folder)
@@ -202,6 +226,30 @@ class Tokenizer:
         for start in range(0, len(texts), _CHUNK):  # the library's results are large
             readable = list(map(_readable, texts[start : start + _CHUNK]))
             yield from self._backend.encode_batch(readable, add_special_tokens=add_special_tokens)
+
+
+def _cut(sides: list[Ints], room: int) -> list[Ints]:
+    if len(sides) == 1:
+        return [sides[0][:room]]
+    first = sides[0][: max(room // 2, room - len(sides[1]))]
+    return [first, sides[1][: room - len(first)]]
+
+
+def _divided(sides: list[Ints], room: int, lead: int) -> list[list[Ints]]:
+    """Even parts. Each repeats the first `lead` tokens, and the side of a pair that is short."""
+    if sum(map(len, sides)) <= room:
+        return [sides]
+    opening, sides, room = sides[0][:lead], [sides[0][lead:], *sides[1:]], room - lead
+    is_long = [len(ids) > room // len(sides) for ids in sides]
+    spare = room - sum(len(ids) for ids, long in zip(sides, is_long, strict=True) if not long)
+    count = -(-max(map(len, sides)) // (spare // sum(is_long)))
+    columns = [
+        np.array_split(ids, count) if long else [ids] * count
+        for ids, long in zip(sides, is_long, strict=True)
+    ]
+    return [
+        [np.concatenate([opening, first]), *rest] for first, *rest in zip(*columns, strict=True)
+    ]
 
 
 def _readable(text: str) -> str:

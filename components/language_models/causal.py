@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from components.encoders.dropout import Rate
+from components.encoders.families import PROVEN
 from components.encoders.tokenizer import Encoding, Ints
 from components.encoders.transformer import Transformer
 from components.language_models.completing import MOST_CONTEXT, Endings, LanguageModel
@@ -18,9 +19,6 @@ from components.language_models.scores import Scored
 from pipeline.contracts import Pretrained
 from pipeline.contracts.packing import Vectors
 from pipeline.errors import UserError
-
-# Their logits are just the output layer's, and they can't see ahead.
-FAMILIES = ("gpt2", "gpt_neo", "gpt_neox", "gptj")
 
 
 class Stretch(NamedTuple):
@@ -51,8 +49,9 @@ class CausalLm(OnTransformer, LanguageModel):
         self, encoder: Pretrained, max_length: MaxLength = 512, dropout: Rate | None = None
     ) -> None:
         super().__init__(_Decoder(encoder, dropout), max_length)
-        if self.encoder.network.config.model_type not in FAMILIES:
-            raise UserError(f"{encoder} is none of {', '.join(FAMILIES)}. Name one of those.")
+        if not self.encoder.family.is_causal_lm:
+            names = ", ".join(name for name, family in PROVEN.items() if family.is_causal_lm)
+            raise UserError(f"{encoder} is none of {names}. Name one of those.")
 
     def instances(self, text: str, rng: Random) -> Iterator[Stretch]:
         """The line in windows that don't overlap."""

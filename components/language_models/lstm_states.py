@@ -72,7 +72,7 @@ class LstmStates(WordFeaturizer):
             found.append(own)
         return found, packing
 
-    def pretrained_layers(self) -> list[list[nn.Parameter]]:
+    def layers_from_input(self) -> list[list[nn.Parameter]]:
         """The inputs' layers, and then each of the LSTMs'."""
         by_depth = zip(*(stack.children() for stack in self.stacks), strict=True)
         upper = [[w for lstm in own for w in lstm.parameters()] for own in by_depth]

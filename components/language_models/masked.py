@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -12,8 +12,7 @@ from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutputWithPoolingAndCrossAttentions
 
 from components.encoders.dropout import Rate
-from components.encoders.letters import add_letters
-from components.encoders.sources import copy_pooling
+from components.encoders.sources import copy_sentence_modules
 from components.encoders.tokenizer import Encoding
 from components.encoders.transformer import Transformer
 from components.language_models.masking import Masked, Masker
@@ -34,7 +33,7 @@ class _Encoder(Transformer):
 
     def save(self, folder: Path) -> None:
         super().save(folder)
-        copy_pooling(self._source, folder)
+        copy_sentence_modules(self._source, folder)
 
 
 class _Given(nn.Module):
@@ -62,10 +61,12 @@ class MaskedLm(OnTransformer):
             not kept.
         dropout: Replaces all of the encoder's own dropout rates.
         new_letters: Add a token for each character that the encoder lacks and the text often has.
+            By default it does.
         normaliser: Respells each word first. Give the one that later configs have.
     """
 
     unit = "masked_subword"
+    format_1_defaults: ClassVar = {"new_letters": False}
 
     def __init__(
         self,
@@ -74,10 +75,10 @@ class MaskedLm(OnTransformer):
         mask_rate: Annotated[float, Field(gt=0, lt=1)] = 0.15,
         next_sentence: bool = False,
         dropout: Rate | None = None,
-        new_letters: bool = False,
+        new_letters: bool | None = None,
         normaliser: Normaliser | None = None,
     ) -> None:
-        super().__init__(_Encoder(encoder, dropout), max_length)
+        super().__init__(_Encoder(encoder, dropout, new_letters=new_letters), max_length)
         if self.encoder.tokenizer.mask_id is None:
             raise UserError(f"{encoder} has no mask token. Name a BERT-like encoder.")
         self._masker = Masker(
@@ -85,12 +86,13 @@ class MaskedLm(OnTransformer):
         )
         self.follows = nn.Linear(self.encoder.size, 2) if next_sentence else None
         self._sentences: list[tuple[str, str]] = []
-        self._adds_letters = new_letters
+        self.encoder.require_stock_logits(
+            lambda vectors: self._logits(vectors.values), lambda output: output.logits
+        )
 
     def survey(self, text: list[str]) -> None:
         """Add the letters. Keep each sentence with its line, to draw wrong second parts from."""
-        if self._adds_letters:
-            add_letters(self.encoder, map(self._masker.spelt, text))
+        self.encoder.survey(map(self._masker.spelt, text))
         if self.follows:
             self._sentences = [(own, line) for line in text for own in sentences(line)]
             if len(self._sentences) <= len(text):
@@ -135,17 +137,21 @@ class MaskedLm(OnTransformer):
         return vectors
 
     def _losses(self, vectors: Vectors, batch: Sequence[Masked]) -> Tensor:
-        """Each family has its own head. Without the body it runs on the chosen tokens alone."""
         values, packing = vectors
         rows = np.concatenate(
             [first + one.places for first, one in zip(packing.starts, batch, strict=True)]
         )
-        network = self.encoder.network
-        name, body = network.base_model_prefix, network.base_model
-        setattr(network, name, _Given(values.index_select(0, packing.tensor(rows))))
-        try:
-            logits = network().logits[0].float()
-        finally:
-            setattr(network, name, body)
+        logits = self._logits(values.index_select(0, packing.tensor(rows)))
         gold = packing.tensor(np.concatenate([one.gold for one in batch], dtype=np.int64))
         return nn.functional.cross_entropy(logits, gold, reduction="none")
+
+    def _logits(self, states: Tensor) -> Tensor:
+        """Each family has its own head. Without the body it runs on the chosen tokens alone."""
+        network = self.encoder.network
+        name, body = network.base_model_prefix, network.base_model
+        setattr(network, name, _Given(states))
+        try:
+            logits: Tensor = network().logits[0].float()
+        finally:
+            setattr(network, name, body)
+        return logits

@@ -1,6 +1,6 @@
 """The Model that reads windows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from random import Random
@@ -11,7 +11,7 @@ from components.encoders.keeping import KeptAsEncoder
 from components.encoders.span_head import Logits, SpanHead
 from components.encoders.transformer import Transformer
 from components.qa.answers import Answer
-from components.qa.windows import Windows
+from components.qa.windows import Windows, cut_windows
 from pipeline.contracts import Pretrained
 from pipeline.contracts.neural import Loss, Model, require_finite
 from pipeline.contracts.packing import Vectors
@@ -29,11 +29,19 @@ class Window(NamedTuple):
     label: tuple[int, int] = NO_ANSWER
 
 
+class RecutLogits(list[Logits]):
+    """A question's scores, with the windows that the reader cut anew for its own vocabulary."""
+
+    def __init__(self, logits: Iterable[Logits], windows: Windows) -> None:
+        super().__init__(logits)
+        self.windows = windows
+
+
 class _QaTransformer(Transformer):
     """Loads and saves the span layer with the encoder, as Hugging Face's QA models do."""
 
     auto_class = "AutoModelForQuestionAnswering"
-    config_changes: ClassVar = {"num_labels": 2}  # a tagger's or classifier's config has its own
+    config_changes: ClassVar = {"num_labels": 2, "problem_type": None}  # not a classifier's own
 
 
 class BertReader(Model, KeptAsEncoder):
@@ -45,26 +53,43 @@ class BertReader(Model, KeptAsEncoder):
         encoder: A Hub name, a Hugging Face folder or an earlier run.
         dropout: Replaces all of the encoder's own dropout rates.
         packed: False takes transformers' stock padded path, which gives the same result slower.
+        new_letters: Add a token for each character that the encoder lacks and the training text
+            often has. By default it does.
     """
 
+    format_1_defaults: ClassVar = {"new_letters": False}
+
     def __init__(
-        self, encoder: Pretrained, dropout: Rate | None = None, packed: bool = True
+        self,
+        encoder: Pretrained,
+        dropout: Rate | None = None,
+        packed: bool = True,
+        new_letters: bool | None = None,
     ) -> None:
         super().__init__()
-        self.encoder = _QaTransformer(encoder, dropout, packed)
+        self.encoder = _QaTransformer(encoder, dropout, packed, new_letters=new_letters)
         if not hasattr(self.encoder.network, "qa_outputs"):
             raise UserError(f"{encoder} has no plain span layer. Name a BERT-like encoder.")
         self.head = SpanHead()
         self.head.projection = self.encoder.network.qa_outputs
         self.pretrained = not self.encoder.untrained
+        self.encoder.require_stock_logits(
+            lambda vectors: self.head.projection(vectors.values)[:, 0],
+            lambda output: output.start_logits,
+        )
+        self._surveyed: dict[tuple[str, str], Windows] = {}
 
     def survey(self, windows: list[Windows], answers: list[list[Answer]]) -> None:
-        """Show the encoder the contexts."""
-        self.encoder.survey(question.context for question in windows)
+        """Show the encoder the texts. If it adds letters, cut them anew once for all epochs."""
+        texts = (text for one in windows for text in (one.context_text, one.question_text))
+        self.encoder.survey(dict.fromkeys(texts))
+        if (fitting := self._fitting(windows)) is not windows:
+            self._surveyed = {(one.context_text, one.question_text): one for one in fitting}
 
     def instances(self, windows: Windows, answers: list[Answer], rng: Random) -> list[Window]:
         """Every window, labelled by the first answer that one of them holds."""
-        self._require_fit(windows)
+        windows = self._surveyed.get((windows.context_text, windows.question_text), windows)
+        [windows] = self._fitting([windows])
         if not answers:
             return [Window(windows, number) for number in range(len(windows))]
         for answer in answers:
@@ -82,15 +107,16 @@ class BertReader(Model, KeptAsEncoder):
 
     def predict(self, windows: list[Windows]) -> list[list[Logits]]:
         """For each question, the scores of each of its windows."""
-        for question in windows:
-            self._require_fit(question)
-        every = [Window(question, n) for question in windows for n in range(len(question))]
+        fitting = self._fitting(windows)
+        every = [Window(question, n) for question in fitting for n in range(len(question))]
         logits: list[Logits] = []
         for batch in self.batches(every, self.size):
             logits += self.head.predict(self._encode(batch))
         require_finite(*logits)
         remaining = iter(logits)
-        return [list(islice(remaining, len(question))) for question in windows]
+        if fitting is windows:
+            return [list(islice(remaining, len(question))) for question in windows]
+        return [RecutLogits(islice(remaining, len(question)), question) for question in fitting]
 
     def export(self, folder: Path) -> None:
         """For `AutoModelForQuestionAnswering`."""
@@ -101,14 +127,17 @@ class BertReader(Model, KeptAsEncoder):
         vectors: Vectors = self.encoder([window.of.encoding(window.number) for window in batch])
         return vectors
 
-    def _require_fit(self, windows: Windows) -> None:
-        if windows.layout.vocabulary != self.encoder.tokenizer.vocabulary:
-            raise UserError(
-                "the windows were cut with another vocabulary than the encoder's. "
-                "Give `tokenizer` and `encoder` the same name, as --set ENCODER=... does."
-            )
-        if windows and windows.length(0) > self.encoder.max_length:
-            raise UserError(
-                f"the encoder reads at most {self.encoder.max_length} tokens, and a window has "
-                f"{windows.length(0)}. Lower the windows' max_length."
-            )
+    def _fitting(self, windows: list[Windows]) -> list[Windows]:
+        """`windows`, cut anew with the encoder's tokenizer if they are of another vocabulary."""
+        tokenizer = self.encoder.tokenizer
+        if windows and windows[0].layout.vocabulary != tokenizer.vocabulary:
+            contexts = [question.context_text for question in windows]
+            questions = [question.question_text for question in windows]
+            windows = cut_windows(tokenizer, windows[0].sizes, contexts, questions)
+        for question in filter(None, windows):
+            if question.length(0) > self.encoder.max_length:
+                raise UserError(
+                    f"the encoder reads at most {self.encoder.max_length} tokens, and a window has "
+                    f"{question.length(0)}. Lower the windows' max_length."
+                )
+        return windows

@@ -60,7 +60,8 @@ class SpanDecoder(Transform):
         """The answers."""
         decoded = Decoded([], [], [], [], [], [], [])
         for text, cut, scores in zip(context, windows, logits, strict=True):
-            spans = self._best_spans(text, cut, scores)
+            # A reader that has added letters has cut the windows anew.
+            spans = self._best_spans(text, getattr(scores, "windows", cut), scores)
             best = spans[0] if spans else _EMPTY
             decoded.answer.append(best["answer"])
             decoded.start.append(best["start"])

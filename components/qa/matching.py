@@ -6,11 +6,18 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+import regex
+
+from components.text.tokenizers import UNSPACED
+
 Words = list[str]
 Measure = Callable[[Words, Words], float]
 
 _ASCII_PUNCTUATION = frozenset(string.punctuation)
-_HAN = re.compile("[\u4e00-\u9fa5]")
+_HAN = regex.compile("[\u4e00-\u9fa5]")  # as MLQA's script has it
+_UNSPACED_CHARACTER = regex.compile(rf"{UNSPACED}\p{{M}}*")
+_UNSPACED_BUT_NOT_HAN = regex.compile(rf"(?!\p{{Han}}){UNSPACED}")
+_ANY_LANGUAGE = "und"
 # MLQA's languages that it splits at spaces alone, with the articles it drops.
 _ARTICLES = {
     "en": r"\b(a|an|the)\b",
@@ -31,7 +38,8 @@ def squad_words(text: str) -> Words:
 def mlqa_words(text: str, language: str) -> Words:
     """Lower-cased words without any punctuation and the language's articles.
 
-    In Chinese, and in any language that MLQA lacks, each Chinese character is a word.
+    In Chinese each Chinese character is a word. In a language that MLQA lacks, so is each
+    character of any script without spaces, such as kana or Thai.
     """
     kept = "".join(
         char
@@ -40,14 +48,16 @@ def mlqa_words(text: str, language: str) -> Words:
     )
     if language in _ARTICLES:
         return re.sub(_ARTICLES[language], " ", kept).split()
-    return _HAN.sub(r" \g<0> ", kept).split()
+    return (_HAN if language == "zh" else _UNSPACED_CHARACTER).sub(r" \g<0> ", kept).split()
 
 
 def rules_for(language: str | None, texts: Sequence[str]) -> str:
-    """The code whose rules apply: `zh` for `zh-TW`; with no language, Chinese or else English."""
+    """The code whose rules apply: `zh` for `zh-TW`; with no language, by the script."""
     if language:
         return re.split(r"[-_]", language.strip().lower())[0]
-    return "zh" if any(_HAN.search(text) for text in texts) else "en"
+    if any(map(_UNSPACED_BUT_NOT_HAN.search, texts)):
+        return _ANY_LANGUAGE
+    return "zh" if any(map(_HAN.search, texts)) else "en"
 
 
 def exact_match(predicted: Words, gold: Words) -> float:

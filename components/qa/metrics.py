@@ -14,6 +14,7 @@ from components.qa.matching import (
     rules_for,
     squad_words,
 )
+from components.text.label_metrics import PERCENT
 from pipeline.contracts import Metric, Score
 
 Golds = list[list[Answer]]
@@ -21,6 +22,7 @@ Golds = list[list[Answer]]
 
 class _SquadMetric(Metric):
     measure: ClassVar[Measure]
+    value_range = PERCENT
 
     def __init__(self, version: Literal[1.1, 2] | None = None) -> None:  # type: ignore[valid-type]
         self.version = version
@@ -68,6 +70,7 @@ class SquadF1(_SquadMetric):
 
 class _MlqaMetric(Metric):
     measure: ClassVar[Measure]
+    value_range = PERCENT
 
     def __call__(
         self, answers: Golds, answer: list[str], language: Sequence[str | None] | None = None
@@ -95,7 +98,7 @@ class AnswerExactMatch(_MlqaMetric):
 
 
 class AnswerF1(_MlqaMetric):
-    """Word F1 by MLQA's rules: as `answer_em`, with Chinese counted by character."""
+    """Word F1 by MLQA's rules: as `answer_em`, with scripts without spaces counted by character."""
 
     measure = f1
 

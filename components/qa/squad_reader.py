@@ -7,9 +7,10 @@ from typing import Any
 
 from components.qa import audit
 from components.qa.answers import is_at, locate
-from components.text.normaliser import fingerprint
+from components.text.files import TextEncoding, TextFileReader
+from components.text.groups import text_group
 from components.text.squad import Question, read_questions
-from pipeline.contracts import Columns, Finding, Marked, Reader, Record, to_json
+from pipeline.contracts import Columns, Finding, Marked, Record, to_json
 from pipeline.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -19,7 +20,7 @@ NOT_FOUND = "answer not in its context"
 NO_ANSWER = "(no answer)"
 
 
-class SquadReader(Reader):
+class SquadReader(TextFileReader):
     """Questions in the SQuAD 1.1 or 2.0 layout, or in Hugging Face's JSON Lines; gzipped or not.
 
     An answer whose offset is wrong is located in its context. One that can't be is left out of
@@ -33,7 +34,15 @@ class SquadReader(Reader):
 
     columns = ("context", "question", "answers", "language")
 
-    def __init__(self, language: str | None = None, questions_from: Path | None = None) -> None:
+    per_file_settings = ("encoding", "language", "questions_from")
+
+    def __init__(
+        self,
+        language: str | None = None,
+        questions_from: Path | None = None,
+        encoding: TextEncoding | None = None,
+    ) -> None:
+        super().__init__(encoding)
         self.language, self._questions_from = language, questions_from
 
     def read(self, path: Path) -> Iterator[Record]:
@@ -41,7 +50,7 @@ class SquadReader(Reader):
         contexts: dict[str, tuple[str, str]] = {}
         for entry in self._questions(path):
             if entry.context not in contexts:  # flat files repeat it, and one copy is enough
-                contexts[entry.context] = entry.context, fingerprint(entry.context)
+                contexts[entry.context] = entry.context, text_group(entry.context)
             context, group = contexts[entry.context]
             answers = [locate(context, text, start) for text, start in entry.answers]
             notes = [
@@ -50,12 +59,14 @@ class SquadReader(Reader):
                 if not (answer.span and is_at(context, *claimed))
             ]
             values = (context, entry.question, answers, self.language)
-            yield Record(entry.id, group, dict(zip(self.columns, values, strict=True)), notes)
+            columns = dict(zip(self.columns, values, strict=True))
+            yield Record(entry.id, group, columns, notes, text=context)
 
     def _questions(self, path: Path) -> Iterator[Question]:
         parallel = self._questions_from
-        wordings = {own.id: own.question for own in read_questions(parallel)} if parallel else {}
-        for entry in read_questions(path):
+        translated = read_questions(parallel, self.encoding) if parallel else ()
+        wordings = {entry.id: entry.question for entry in translated}
+        for entry in read_questions(path, self.encoding):
             if parallel and entry.id not in wordings:
                 raise UserError(f"{parallel} lacks the question {entry.id}. Name a parallel file.")
             yield entry._replace(question=wordings.get(entry.id, entry.question))

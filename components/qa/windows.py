@@ -1,9 +1,10 @@
 """A question and a context of any length -> overlapping model inputs."""
 
-from collections.abc import Iterator, Mapping
+import logging
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
@@ -12,8 +13,25 @@ from components.encoders.sources import locate
 from components.encoders.tokenizer import Encoding, Ints, PairLayout, Tokenizer, Tokens
 from components.qa.answers import Answer
 from pipeline.contracts import Finding, Pretrained, Transform
+from pipeline.contracts.monitoring import tally
 
 _LEAST_ADVANCE = 8  # special tokens, a question and one new context token
+
+
+log = logging.getLogger(__name__)
+
+
+class WindowSizes(NamedTuple):
+    """In tokens, as `qa_windows` was set up."""
+
+    length: int
+    overlap: int
+    longest_question: int | None
+
+    def question_room(self, layout: PairLayout) -> int:
+        """A question leaves at least half of what a window advances by to the context."""
+        room = (self.length - layout.special_count - self.overlap) // 2
+        return min(self.longest_question or room, room)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +39,7 @@ class Windows:
     """One question's windows, as places in its context's tokens, which other questions share.
 
     Window i holds up to `room` context tokens from `starts[i]`. An empty text has no windows.
+    The last three fields let a reader with another vocabulary cut them anew.
     """
 
     question: Ints
@@ -28,6 +47,9 @@ class Windows:
     starts: range
     room: int
     layout: PairLayout
+    context_text: str
+    question_text: str
+    sizes: WindowSizes
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -65,6 +87,30 @@ class Windows:
         ]
 
 
+def cut_windows(
+    tokenizer: Tokenizer, sizes: WindowSizes, contexts: Sequence[str], questions: Sequence[str]
+) -> list[Windows]:
+    """The windows of each question."""
+    layout = tokenizer.pair_layout
+    context_tokens = tokenizer.tokenize(contexts)
+    question_tokens = tokenizer.tokenize(text.strip() for text in questions)
+    longest, windows = sizes.question_room(layout), []
+    for context, question in zip(contexts, questions, strict=True):
+        tokens, asked = context_tokens[context], question_tokens[question.strip()].ids[:longest]
+        room = sizes.length - layout.special_count - len(asked)
+        starts = range(0, max(1, len(tokens.ids) - sizes.overlap), room - sizes.overlap)
+        if not (context.strip() and len(asked) and len(tokens.ids)):
+            starts = range(0)
+        windows.append(Windows(asked, tokens, starts, room, layout, context, question, sizes))
+    cut = sum(len(question_tokens[question.strip()].ids) > longest for question in questions)
+    tally("cut_question_rate", cut, len(questions))
+    if cut and longest != sizes.longest_question:
+        log.warning(
+            "%d questions are cut to %d tokens. Raise the windows' max_length.", cut, longest
+        )
+    return windows
+
+
 class QaWindows(Transform):
     """Cuts each context into overlapping windows that begin with the question.
 
@@ -73,21 +119,21 @@ class QaWindows(Transform):
         max_length: The tokens in a window, question and special tokens included.
         overlap: The context tokens that neighbouring windows share. By default 128, or a third
             of a shorter window.
-        max_question_length: A longer question is cut, and so is one that would crowd the context.
+        max_question_length: Cut a longer question. By default only one that would crowd the context
+            out of its window is cut.
     """
+
+    format_1_defaults: ClassVar = {"max_question_length": 64}
 
     def __init__(
         self,
         tokenizer: Pretrained,
         max_length: PositiveInt = 384,
         overlap: NonNegativeInt | None = None,
-        max_question_length: PositiveInt = 64,
+        max_question_length: PositiveInt | None = None,
     ) -> None:
         self._tokenizer = Tokenizer(locate(tokenizer, with_weights=False))
-        self._layout = self._tokenizer.pair_layout
-        self._overlap = _overlap(max_length, overlap)
-        self._text_length = max_length - self._layout.special_count
-        self._question_length = min(max_question_length, (self._text_length - self._overlap) // 2)
+        self._sizes = WindowSizes(max_length, _overlap(max_length, overlap), max_question_length)
 
     @staticmethod
     def conflicts(settings: Mapping[str, Any]) -> Iterator[str]:
@@ -102,12 +148,7 @@ class QaWindows(Transform):
 
     def __call__(self, context: list[str], question: list[str]) -> list[Windows]:
         """The windows of each question."""
-        contexts = self._tokenizer.tokenize(context)
-        questions = self._tokenizer.tokenize(text.strip() for text in question)
-        return [
-            self._cut(contexts[text], questions[asked.strip()].ids, is_blank=not text.strip())
-            for text, asked in zip(context, question, strict=True)
-        ]
+        return cut_windows(self._tokenizer, self._sizes, context, question)
 
     def audit(
         self, context: list[str], question: list[str], answers: list[list[Answer]] | None = None
@@ -121,14 +162,9 @@ class QaWindows(Transform):
         )
         yield Finding("needs several windows", [r for r, w in enumerate(windows) if len(w) > 1])
         asked = self._tokenizer.tokenize(text.strip() for text in question)
-        yield Finding(
-            f"question cut to {self._question_length} tokens",
-            [
-                r
-                for r, q in enumerate(question)
-                if len(asked[q.strip()].ids) > self._question_length
-            ],
-        )
+        longest = self._sizes.question_room(self._tokenizer.pair_layout)
+        cut = [row for row, text in enumerate(question) if len(asked[text.strip()].ids) > longest]
+        yield Finding(f"question cut to {longest} tokens", cut)
         spans = [[answer.span for answer in golds if answer.span] for golds in answers or ()]
         yield Finding(
             "no window holds a whole answer",
@@ -142,13 +178,6 @@ class QaWindows(Transform):
     def save(self, folder: Path) -> None:
         """Write the tokenizer."""
         self._tokenizer.save(folder)
-
-    def _cut(self, context: Tokens, question: Ints, is_blank: bool) -> Windows:
-        question = question[: self._question_length]
-        room = self._text_length - len(question)
-        starts = range(0, max(1, len(context.ids) - self._overlap), room - self._overlap)
-        is_empty = is_blank or not len(question) or not len(context.ids)
-        return Windows(question, context, range(0) if is_empty else starts, room, self._layout)
 
 
 def _overlap(max_length: int, overlap: int | None) -> int:

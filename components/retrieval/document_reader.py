@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from components.text.files import format_suffix, opened, read_text, visible_files
+from components.text.files import TextFileReader, format_suffix, opened, read_text, visible_files
 from components.text.json_files import JSON_SUFFIXES, json_values
 from components.text.wikipedia import articles, is_dump
-from pipeline.contracts import Reader, Record
+from pipeline.contracts import Record
 from pipeline.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ Document = tuple[str, str]
 """A name and a text."""
 
 
-class DocumentReader(Reader):
+class DocumentReader(TextFileReader):
     """Text and Markdown files, JSON Lines, SQuAD files and Wikipedia dumps; or a folder of them.
 
     A text file is one document, named by its path. So is a row of JSON, with its `text` and its
@@ -44,8 +44,9 @@ class DocumentReader(Reader):
             log.warning("%s: these files are not indexed: %s. Save them as text.", path, listed)
         for file in known:
             name = file.relative_to(path).as_posix() if path.is_dir() else file.name
-            for document, text in _documents(file, name):
+            for document, text in _documents(file, name, self.encoding):
                 if text.strip():
+                    # No `text`: a document to search is no leak, however many answers it holds.
                     yield Record(document, document, {"document": document, "text": text})
 
 
@@ -59,18 +60,18 @@ def _holds_documents(file: Path) -> bool:
     return any(mark.encode() in top for mark in marks)
 
 
-def _documents(file: Path, name: str) -> Iterator[Document]:
+def _documents(file: Path, name: str, encoding: str | None) -> Iterator[Document]:
     if is_dump(file):
         yield from ((title, "\n\n".join(paragraphs)) for title, paragraphs in articles(file))
     elif format_suffix(file) in JSON_SUFFIXES:
         seen = set()  # question files repeat their paragraphs
-        for line, value in json_values(file):
+        for line, value in json_values(file, encoding):
             for document, text in _of_json(value, f"{name}:{line}", f"{file}, line {line}"):
                 if text not in seen:
                     seen.add(text)
                     yield document, text
     else:
-        yield name, read_text(file)
+        yield name, read_text(file, encoding)
 
 
 def _of_json(value: Any, name: str, place: str) -> Iterator[Document]:

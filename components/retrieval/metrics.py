@@ -13,7 +13,7 @@ from pydantic import PositiveInt
 
 from components.retrieval.passages import Passage
 from components.retrieval.ranking import Hits
-from components.text.label_metrics import f1_score
+from components.text.label_metrics import PERCENT, f1_score
 from pipeline.contracts import Metric, Score
 from pipeline.errors import UserError
 
@@ -30,6 +30,8 @@ class RecallAtK(Metric):
         k: At most the ranker's window.
     """
 
+    value_range = PERCENT
+
     def __init__(self, k: PositiveInt) -> None:
         self._k = k
 
@@ -45,6 +47,8 @@ class RecallAtK(Metric):
 class MeanReciprocalRank(Metric):
     """The mean of 100 over the first right passage's rank; 0 if the window has none."""
 
+    value_range = PERCENT
+
     def __call__(
         self, context: list[str], answers: Golds, passages: list[list[Passage]]
     ) -> Score | None:
@@ -55,6 +59,8 @@ class MeanReciprocalRank(Metric):
 
 class RankingF1(Metric):
     """F1 of the passages that are within the window and have a probability of 0.5 or more."""
+
+    value_range = PERCENT
 
     def __call__(
         self, context: list[str], answers: Golds, passages: list[list[Passage]], hits: list[Hits]

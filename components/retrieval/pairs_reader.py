@@ -10,14 +10,15 @@ from pydantic import NonNegativeInt
 from components.retrieval.bm25 import Bm25
 from components.retrieval.passages import Passage
 from components.retrieval.ranking import IRRELEVANT, RELEVANT, best
-from components.text.normaliser import fingerprint
+from components.text.files import TextEncoding, TextFileReader
+from components.text.groups import text_group
 from components.text.squad import read_questions
-from pipeline.contracts import Reader, Record
+from pipeline.contracts import Record
 
 _SPARE_CANDIDATES = 20
 
 
-class QaPairsReader(Reader):
+class QaPairsReader(TextFileReader):
     """Each answerable question of a SQuAD file with its paragraph, and with others of the file.
 
     `text` is the pair of a question and a paragraph, and `label` is `relevant` or `irrelevant`.
@@ -30,13 +31,19 @@ class QaPairsReader(Reader):
 
     columns = ("text", "label")
 
-    def __init__(self, hard_negatives: NonNegativeInt = 1, random_negatives: NonNegativeInt = 1):
+    def __init__(
+        self,
+        hard_negatives: NonNegativeInt = 1,
+        random_negatives: NonNegativeInt = 1,
+        encoding: TextEncoding | None = None,
+    ) -> None:
+        super().__init__(encoding)
         self._hard, self._random = hard_negatives, random_negatives
 
     def read(self, path: Path) -> Iterator[Record]:
         """A question's pairs are in the group of its own paragraph."""
-        questions = [entry for entry in read_questions(path) if entry.answers]
-        by_group = {fingerprint(text): text for text in dict.fromkeys(q.context for q in questions)}
+        questions = [entry for entry in read_questions(path, self.encoding) if entry.answers]
+        by_group = {text_group(text): text for text in dict.fromkeys(q.context for q in questions)}
         groups, texts = list(by_group), list(by_group.values())
         if not questions:
             return
@@ -44,7 +51,7 @@ class QaPairsReader(Reader):
         index.fit([[Passage(text, "", 0) for text in texts]])
         ranked = index.scores([entry.question for entry in questions], None)
         for entry, scores in zip(questions, ranked, strict=True):
-            group, negatives = fingerprint(entry.context), list[int]()
+            group, negatives = text_group(entry.context), list[int]()
             answers = [text.strip().lower() for text, _ in entry.answers]
             drawn = rng.sample(range(len(texts)), min(len(texts), self._random + _SPARE_CANDIDATES))
             hardest = best(scores, self._hard + _SPARE_CANDIDATES).tolist()
@@ -56,4 +63,6 @@ class QaPairsReader(Reader):
             pairs += [(groups[n], texts[n], IRRELEVANT) for n in negatives]
             for number, (shown, paragraph, label) in enumerate(pairs):
                 values = {"text": (entry.question, paragraph), "label": label}
-                yield Record(f"{entry.id}/{number}", group, values, borrows=[shown])
+                yield Record(
+                    f"{entry.id}/{number}", group, values, borrows=[shown], text=entry.context
+                )

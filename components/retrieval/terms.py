@@ -1,6 +1,5 @@
 """Text -> the terms that BM25 matches."""
 
-import unicodedata
 from functools import lru_cache
 from itertools import pairwise
 
@@ -9,6 +8,7 @@ import Stemmer
 
 from components.text.normaliser import Normaliser
 from components.text.tokenizers import UNSPACED
+from pipeline.contracts.fingerprint import normalize_unicode
 
 _RUNS = regex.compile(rf"{UNSPACED}+|[[\p{{L}}\p{{N}}\p{{M}}\u00ad]--{UNSPACED}]+", regex.V1)
 _IS_UNSPACED = regex.compile(UNSPACED).match
@@ -29,7 +29,7 @@ class Terms:
         return [term for chunk in text.split() for term in self._of_chunk(chunk)]
 
     def _chunk_terms(self, chunk: str) -> list[str]:
-        plain = unicodedata.normalize("NFKC", chunk).replace("ʼ", "'")  # Ukrainian has both
+        plain = normalize_unicode("NFKC", chunk).replace("ʼ", "'")  # Ukrainian has both
         return [term for run in _RUNS.findall(plain) for term in self._terms(run)]
 
     def _terms(self, run: str) -> list[str]:

@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections.abc import Iterator
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 from pydantic import PositiveInt
@@ -29,9 +30,11 @@ class VectorIndex(Ranker, Estimator):
         encoder: A `sentence_encoder`.
         by_sentence: Embed each sentence, and give a passage the score of its best. That suits an
             encoder that was trained on sentences.
-        question_prefix: Some encoders expect one, such as E5's `query: `.
-        passage_prefix: Likewise.
+        question_prefix: By default the encoder's own prompt for queries, such as E5's `query: `.
+        passage_prefix: Likewise for documents.
     """
+
+    format_1_defaults: ClassVar = {"question_prefix": "", "passage_prefix": ""}
 
     vectors: np.ndarray
     keys: np.ndarray
@@ -44,20 +47,24 @@ class VectorIndex(Ranker, Estimator):
         encoder: SentenceEncoder,
         window: PositiveInt = 10,
         by_sentence: bool = True,
-        question_prefix: str = "",
-        passage_prefix: str = "",
+        question_prefix: str | None = None,
+        passage_prefix: str | None = None,
     ) -> None:
         self.window, self.by_sentence, self._encoder = window, by_sentence, encoder
-        self._question_prefix, self._passage_prefix = question_prefix, passage_prefix
+        prompt = encoder.pooler.prompt
+        self._question_prefix = prompt("query") if question_prefix is None else question_prefix
+        self._passage_prefix = (
+            prompt("document", "passage", "corpus") if passage_prefix is None else passage_prefix
+        )
         self.vectors, self.keys = np.zeros((0, encoder.size), np.float32), np.zeros(0, "V16")
 
     def of_questions(self, questions: list[str]) -> np.ndarray:
         """[questions, size]."""
-        return self._encoder.matrix([self._question_prefix + one.strip() for one in questions])
+        return self._encoder.matrix([one.strip() for one in questions], self._question_prefix)
 
     def of_passages(self, texts: list[str]) -> np.ndarray:
         """[texts, size]."""
-        return self._encoder.matrix([self._passage_prefix + text for text in texts])
+        return self._encoder.matrix(texts, self._passage_prefix)
 
     def reuse(self, folder: Path) -> None:
         """`fit` takes what it can of these vectors."""

@@ -30,7 +30,7 @@ class ConlluReader(SentenceReader):
     def blocks(self, file: Path) -> Iterator[Block]:
         """The words' numbers tell where a sentence ends, so stray empty lines do no harm."""
         block, has_rows, is_after_gap = _empty(), False, False
-        for number, raw in enumerate(read_lines(file), 1):
+        for number, raw in enumerate(read_lines(file, self.encoding), 1):
             if not raw.strip():
                 is_after_gap = True
                 continue
@@ -61,11 +61,15 @@ class ConlluReader(SentenceReader):
     def values(self, block: Block) -> dict[str, Any]:
         """A list for each column, with an entry for each word."""
         values: dict[str, Any] = {name: block.column(name) for name in _PLACES}
+        values["words"] = block.words()
         values["upos"] = [tag.upper() for tag in values["upos"]]
         values["feats"] = [features or _UNSET for features in values["feats"]]
         for name in ("lemmas", "upos", "xpos", "heads", "deprels"):
             values[name] = [None if cell in (_UNSET, "") else cell for cell in values[name]]
         values["heads"] = [head and int(head) for head in values["heads"]]
+        for number, head in enumerate(values["heads"], 1):
+            if head and (head > len(values["heads"]) or head == number):
+                raise UserError(f"Sentence {block.id}: word {number} can't have the head {head}.")
         arcs = zip(values["heads"], values["deprels"], strict=True)
         return values | {"arcs": [None if None in arc else arc for arc in arcs]}
 
@@ -88,7 +92,7 @@ def _cells(line: str, place: str) -> list[str]:
             f"{place}: expected {_FIELDS} columns between tabs, got {len(cells)}. Write `_` for an "
             "empty one, and begin a comment with #."
         )
-    name, word, head = (cells[at].strip() for at in (0, _PLACES["words"], _PLACES["heads"]))
+    name, word, head = cells[0].strip(), cells[_PLACES["words"]], cells[_PLACES["heads"]].strip()
     if not _ID.fullmatch(name):
         raise UserError(f"{place}: '{name}' is not a word's number. Begin a comment with #.")
     if not word or not (head in (_UNSET, "") or (head.isdecimal() and _ID.fullmatch(head))):

@@ -1,15 +1,18 @@
 """Tags -> entities, and their F1."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from components.text.label_metrics import f1, f1_score
-from pipeline.contracts import Metric, Score
+from components.text.label_metrics import PERCENT, f1, f1_score
+from components.text.labels import label_coverage
+from pipeline.contracts import LabelCoverage, Metric, Score
 
-_BILOU = {"L": "E", "U": "S"}
+_ROLES = {"B": "B", "I": "I", "E": "E", "S": "S", "L": "E", "U": "S", "M": "I", "W": "S"}
+"""Those of BIOES; then BILOU's, BMES's and BMEWO's names for them."""
+_SEPARATORS = ("-", "_")
 
 
 class Entity(NamedTuple):
@@ -20,10 +23,16 @@ class Entity(NamedTuple):
     end: int
 
 
+def has_role(tag: str) -> bool:
+    """Whether it says where in an entity its word stands, as `B-PER` does and `PER` doesn't."""
+    return tag[:1] in _ROLES and tag[1:2] in ("", *_SEPARATORS)
+
+
 def parts(tag: str) -> tuple[str, str]:
-    """O, B, I, E or S; and the kind of entity."""
-    role, _, kind = tag.partition("-")
-    return _BILOU.get(role, role), kind
+    """O, B, I, E or S; and the kind of entity. A bare kind is an I, as in the IO scheme."""
+    if has_role(tag):
+        return _ROLES[tag[0]], tag[2:]
+    return ("O", "") if tag == "O" else ("I", tag)
 
 
 def goes_on(before: str, tag: str) -> bool:
@@ -42,11 +51,26 @@ def entities(tags: Sequence[str]) -> Iterator[Entity]:
             start = end
 
 
+def tag_coverage(
+    sentences: Iterable[Sequence[str | None]], inventory: Sequence[str]
+) -> LabelCoverage:
+    """How many gold tags a tagger knows. Only an entity's kind counts, not its scheme."""
+
+    def kind(tag: str) -> str:
+        return (has_role(tag) and tag[2:]) or tag
+
+    kinds = (kind(tag) for tags in sentences for tag in tags if tag and tag != "O")
+    return label_coverage(kinds, sorted({kind(tag) for tag in inventory if tag != "O"}))
+
+
 class EntityF1(Metric):
     """F1 over entities, each right only with its kind and both its ends. It equals seqeval's.
 
-    Its parts are the precision, the recall, and the F1 of each kind.
+    Its parts are the precision, the recall, and the F1 of each kind. Tags without a prefix, which
+    seqeval can't read, make one entity of each run of a kind.
     """
+
+    value_range = PERCENT
 
     def __call__(self, gold: list[list[str]], predicted: list[list[str]]) -> Score | None:
         items = np.zeros((len(gold), 3))

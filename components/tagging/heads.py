@@ -1,7 +1,8 @@
 """Word vectors -> tags. A target is a sentence's tags, with None for a word that has none."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,7 +10,8 @@ from torch import Tensor, nn
 
 from components.encoders.inventory import Inventoried
 from components.tagging import crf
-from components.tagging.entities import goes_on, parts
+from components.tagging.entities import has_role, parts, tag_coverage
+from pipeline.contracts import LabelCoverage
 from pipeline.contracts.neural import Head, Loss
 from pipeline.contracts.packing import Vectors
 from pipeline.errors import UserError
@@ -30,6 +32,10 @@ class TagHead(Head, Inventoried):
         if not (found := {tag for tags in targets for tag in tags if tag is not None}):
             raise UserError("no word of the training data has a tag. Check the column in `in_y`.")
         self.take_stock(found)
+
+    def label_coverage(self, *columns: list[Any] | None) -> Iterator[LabelCoverage]:
+        """Of a column of tags."""
+        yield tag_coverage(columns[0] or (), self.inventory)
 
     def make_layers(self) -> None:
         """The layer."""
@@ -76,14 +82,16 @@ class CrfHead(TagHead):
         """Collect the tags, and rule out the steps that break an entity."""
         sentences = [tags for tags in targets if tags]
         super().survey(sentences)
-        seen = {pair for tags in sentences for pair in pairwise(["", *tags])}
-        for column, tag in enumerate(self.inventory):
-            role, kind = parts(tag)
-            for row, before in enumerate(
-                [*self.inventory, ""] if kind and role in ("I", "E") else ()
-            ):
-                if not (goes_on(before, tag) or (before, tag) in seen):
-                    self.penalties[row, column] = crf.IMPOSSIBLE
+        befores = [*self.inventory, ""]
+        roles, kinds = np.array([parts(tag) if has_role(tag) else ("O", "") for tag in befores]).T
+        kind_numbers = np.unique(kinds, return_inverse=True)[1]
+        goes_on = np.isin(roles, ("B", "I"))[:, None] & (kind_numbers[:, None] == kind_numbers)
+        is_ruled_out = (np.isin(roles, ("I", "E")) & (kinds != "")) & ~goes_on
+        rows = self.numbers | {"": len(self.inventory)}
+        for before, tag in {pair for tags in sentences for pair in pairwise(["", *tags])}:
+            if before in rows and tag in rows:
+                is_ruled_out[rows[before], rows[tag]] = False
+        self.penalties[torch.from_numpy(is_ruled_out)] = crf.IMPOSSIBLE
 
     def make_layers(self) -> None:
         """Also the score of each step from a tag to a tag. The last is a sentence's edge."""

@@ -2,9 +2,12 @@
 
 import json
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from pipeline.contracts import Estimator
+from components.tagging.entities import tag_coverage
+from pipeline.contracts import Estimator, LabelCoverage
 from pipeline.errors import UserError
 
 _FILE = "tags.json"
@@ -38,6 +41,11 @@ class MajorityTagger(Estimator):
 
     def __call__(self, words: list[list[str]]) -> list[list[str]]:
         return [[self._tag_of.get(word, self._usual) for word in sentence] for sentence in words]
+
+    def label_coverage(self, *columns: list[Any] | None) -> Iterator[LabelCoverage]:
+        """Of the tags in its last column."""
+        if self._by_word:
+            yield tag_coverage(columns[-1] or (), [self._usual, *self._tag_of.values()])
 
     def save(self, folder: Path) -> None:
         """Write the tags."""

@@ -1,6 +1,7 @@
 """A graph-based dependency parser (Dozat and Manning, 2017), as a head."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +11,8 @@ from components.encoders.dropout import Dropout, Rate
 from components.encoders.inventory import Inventoried
 from components.encoders.words import Size
 from components.tagging.trees import best_tree
+from components.text.labels import label_coverage
+from pipeline.contracts import LabelCoverage
 from pipeline.contracts.neural import Head, Loss
 from pipeline.contracts.packing import Packing, Vectors
 from pipeline.errors import UserError
@@ -68,6 +71,15 @@ class BiaffineHead(Head, Inventoried):
             raise UserError("no word of the training data has a head. Give `arcs` in `in_y`.")
         self.take_stock(labels)
 
+    def label_coverage(self, *columns: list[Any] | None) -> Iterator[LabelCoverage]:
+        """Of the relations in a column of arcs. As in LAS, a subtype doesn't count."""
+        labels = (arc[1].partition(":")[0] for arcs in columns[0] or () for arc in arcs if arc)
+        yield label_coverage(labels, sorted({label.partition(":")[0] for label in self.inventory}))
+
+    def refusals(self, *inputs: list[Any]) -> Iterator[tuple[int, str]]:
+        """The sentences that are too long."""
+        return long_sentences(inputs[0])
+
     def make_layers(self) -> None:
         """The layers for relations."""
         self.labels = Biaffine(len(self.root), self._label_size, len(self.inventory), self._dropout)
@@ -118,9 +130,17 @@ class BiaffineHead(Head, Inventoried):
         return nodes, scores.masked_fill(~is_head | (places[1:, None] == places), -torch.inf)
 
 
+def long_sentences(sentences: Iterable[Sized]) -> Iterator[tuple[int, str]]:
+    """The row of each that is over the limit, and why: scoring all pairs of words is quadratic."""
+    for row, words in enumerate(sentences):
+        if len(words) > MAX_WORDS:
+            yield (
+                row,
+                f"a sentence has {len(words):,} words, and the limit is {MAX_WORDS:,}. Split it.",
+            )
+
+
 def require_short(packing: Packing) -> None:
-    """Scoring all pairs of words takes the square of their number."""
-    if (longest := max(packing.lengths)) > MAX_WORDS:
-        raise UserError(
-            f"a sentence has {longest:,} words, and the limit is {MAX_WORDS:,}. Split it."
-        )
+    """Raise if a sentence of the batch is over the limit."""
+    for _, cause in long_sentences(map(range, packing.lengths)):
+        raise UserError(cause)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from components.text.label_metrics import Accuracy
+from components.text.label_metrics import PERCENT, Accuracy
 from pipeline.contracts import Metric, Score
 
 Trees = list[Sequence[tuple[int, str] | None]]
@@ -11,6 +11,8 @@ Trees = list[Sequence[tuple[int, str] | None]]
 class Uas(Metric):
     """The share of words with the right head, from 0 to 100."""
 
+    value_range = PERCENT
+
     def __call__(self, arcs: Trees, predicted: Trees) -> Score | None:
         gold, guessed = ([[arc and arc[0] for arc in own] for own in c] for c in (arcs, predicted))
         return Accuracy()(gold, guessed)
@@ -18,6 +20,8 @@ class Uas(Metric):
 
 class Las(Metric):
     """The share of words with the right head and relation. `nmod:poss` counts as `nmod`."""
+
+    value_range = PERCENT
 
     def __call__(self, arcs: Trees, predicted: Trees) -> Score | None:
         gold, guessed = (

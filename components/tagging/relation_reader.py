@@ -8,10 +8,11 @@ from pydantic import BaseModel, NonNegativeInt, StringConstraints, ValidationErr
 
 from components.tagging.entities import Entity
 from components.tagging.relations import Graph, Relation
+from components.text.files import TextFileReader
+from components.text.groups import sentence_group
 from components.text.json_files import json_entries
 from components.text.labels import commonest_case
-from components.text.normaliser import spelling_fingerprint
-from pipeline.contracts import Reader, Record
+from pipeline.contracts import Record
 from pipeline.errors import UserError
 
 OVERLAP = "an entity inside another: scored in relations, but not tagged"
@@ -37,7 +38,7 @@ class _Sentence(BaseModel):
     relations: list[_Relation]
 
 
-class RelationReader(Reader):
+class RelationReader(TextFileReader):
     """JSON or JSON Lines with `tokens`, `entities` and `relations`, as CoNLL04 is often shared.
 
     An entity has a `type`, its first token `start`, and `end`, the token after its last. A relation
@@ -48,7 +49,7 @@ class RelationReader(Reader):
 
     def read(self, path: Path) -> Iterator[Record]:
         """One record for each sentence."""
-        sentences = list(_sentences(path))
+        sentences = list(_sentences(path, self.encoding))
         _respell([entity for sentence in sentences for entity in sentence.entities])
         _respell([relation for sentence in sentences for relation in sentence.relations])
         for number, sentence in enumerate(sentences, 1):
@@ -60,11 +61,12 @@ class RelationReader(Reader):
                 else:
                     notes.append(OVERLAP)
             values = dict(zip(self.columns, (sentence.tokens, tags, graph), strict=True))
-            yield Record(str(number), spelling_fingerprint(sentence.tokens), values, notes)
+            group, text = sentence_group(sentence.tokens), " ".join(sentence.tokens)
+            yield Record(str(number), group, values, notes, text=text)
 
 
-def _sentences(path: Path) -> Iterator[_Sentence]:
-    for number, entry in enumerate(json_entries(path), 1):
+def _sentences(path: Path, encoding: str | None) -> Iterator[_Sentence]:
+    for number, entry in enumerate(json_entries(path, encoding), 1):
         try:
             yield _Sentence.model_validate(entry)
         except ValidationError as error:

@@ -1,8 +1,8 @@
 """Relations between the entities of a sentence."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import permutations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,9 +12,10 @@ from components.encoders.dropout import Rate
 from components.encoders.inventory import Inventoried
 from components.encoders.words import Size
 from components.tagging.entities import Entity, entities
-from components.tagging.parsing import Biaffine, require_short
-from components.text.label_metrics import f1_score
-from pipeline.contracts import Metric, Score
+from components.tagging.parsing import Biaffine, long_sentences, require_short
+from components.text.label_metrics import PERCENT, f1_score
+from components.text.labels import label_coverage
+from pipeline.contracts import LabelCoverage, Metric, Score
 from pipeline.contracts.neural import Head, Loss
 from pipeline.contracts.packing import Vectors
 
@@ -65,6 +66,15 @@ class RelationHead(Head, Inventoried):
         """Collect the kinds of relation."""
         self.take_stock([_UNRELATED, *(own.kind for graph in targets for own in graph.relations)])
 
+    def label_coverage(self, *columns: list[Any] | None) -> Iterator[LabelCoverage]:
+        """Of the kinds of relation in a column of graphs."""
+        kinds = (relation.kind for graph in columns[0] or () for relation in graph.relations)
+        yield label_coverage(kinds, [kind for kind in self.inventory if kind != _UNRELATED])
+
+    def refusals(self, *inputs: list[Any]) -> Iterator[tuple[int, str]]:
+        """The sentences that are too long."""
+        return long_sentences(inputs[0])
+
     def make_layers(self) -> None:
         """The layers."""
         self.pairs = Biaffine(self._inputs, self._size, len(self.inventory), self._dropout)
@@ -107,6 +117,8 @@ def relation_decoder(tags: list[list[str]], pairs: list[PairLabels]) -> list[lis
 
 class RelationF1(Metric):
     """F1 over relations. One is right only with its kind, direction and both whole entities."""
+
+    value_range = PERCENT
 
     def __call__(self, graph: list[Graph], predicted: list[list[Relation]]) -> Score | None:
         sets = [(set(g.relations), set(own)) for g, own in zip(graph, predicted, strict=True)]

@@ -5,14 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from components.text.files import format_suffix, visible_files
-from components.text.normaliser import spelling_fingerprint
-from pipeline.contracts import Columns, Marked, Reader, Record
+from components.text.files import TextFileReader, format_suffix, visible_files
+from components.text.groups import sentence_group
+from pipeline.contracts import Columns, Marked, Record
 from pipeline.errors import UserError
 
 log = logging.getLogger(__name__)
 
 PREDICTED = "predicted_"
+BLANK_WORD = "a word is only white space"
+_LONGEST_ROW_OF_UNDERSCORES = 3
 
 
 class Block(NamedTuple):
@@ -28,6 +30,10 @@ class Block(NamedTuple):
         """That cell of each word."""
         return [self.lines[line][self.places[name]].strip() for line in self.word_lines]
 
+    def words(self) -> list[str]:
+        """A word that is only white space, as some tokenizers give, is kept as one space."""
+        return [word or " " for word in self.column("words")]
+
     def text(self, changes: Mapping[str, Sequence[Any]]) -> str:
         """Its lines, with other values in some columns."""
         lines = [list(cells) for cells in self.lines]
@@ -37,7 +43,7 @@ class Block(NamedTuple):
         return "".join(self.separator.join(cells) + "\n" for cells in lines)
 
 
-class SentenceReader(Reader):
+class SentenceReader(TextFileReader):
     """A subclass finds a file's `blocks`, and their `values`. Repeated sentences are one group."""
 
     suffixes: ClassVar[Sequence[str]]
@@ -62,10 +68,16 @@ class SentenceReader(Reader):
         if not files:
             raise UserError(f"{path} holds no file ending in {' or '.join(self.suffixes)}.")
         for file in files:
-            for block in self.blocks(file):
-                values = self.values(block)
-                group = spelling_fingerprint(values["words"])
-                yield Record(block.id, group, values | {"block": block})
+            records = list(map(self._record, self.blocks(file)))
+            _require_words(file, records)
+            yield from records
+
+    def _record(self, block: Block) -> Record:
+        values = self.values(block)
+        words = values["words"]
+        notes = [BLANK_WORD] * (not all(map(str.strip, words)))
+        values["block"] = block
+        return Record(block.id, sentence_group(words), values, notes, text=" ".join(words))
 
     def write_predictions(self, stem: Path, records: Sequence[Record], outputs: Columns) -> Path:
         """The file as it was, with each output `predicted_<column>` in that column."""
@@ -96,3 +108,15 @@ class SentenceReader(Reader):
 
     def _predicted(self, outputs: Mapping[str, Any]) -> dict[str, Any]:
         return {n: outputs[PREDICTED + n] for n in self.columns if PREDICTED + n in outputs}
+
+
+def _require_words(file: Path, records: Sequence[Record]) -> None:
+    """For copyright's sake, some treebanks come with `_` in place of their words."""
+    hidden = [record for record in records if set(record.values["words"]) == {"_"}]
+    long = [r for r in hidden if len(r.values["words"]) > _LONGEST_ROW_OF_UNDERSCORES]
+    if long or (hidden and len(hidden) == len(records)):
+        raise UserError(
+            f"{file}: in {len(hidden):,} of its {len(records):,} sentences, such as "
+            f"{(long or hidden)[0].id}, every word is `_`. The file comes without its text: its "
+            "README tells how to put the words back."
+        )

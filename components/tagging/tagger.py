@@ -26,7 +26,8 @@ class Tagger(SharedFeaturizer):
         head: A `tag_head`, a `crf_head`, or for parsing a `biaffine_head`.
         adversarial: Also train on each sentence with the `lstm`'s inputs pushed the way that most
             raises the loss, by this share of their length (Yasunaga et al., 2018).
-        second_opinion: Another `tagger`. It learns on its own, and its scores are added to these.
+        second_opinion: Another `tagger`, whose scores are added to these. It learns on its own; or
+            as `{ref: STEP}` of a trained child with the same tags, it stays as it is.
     """
 
     def __init__(
@@ -52,13 +53,21 @@ class Tagger(SharedFeaturizer):
         super().survey(words, *targets)
         if self.second_opinion:
             self.second_opinion.survey(words, *targets)
+            ours, theirs = (
+                cast(TagHead, t.heads[0]).inventory for t in (self, self.second_opinion)
+            )
+            if odd := sorted(set(ours) ^ set(theirs)):
+                raise UserError(
+                    f"only one of the training data and the second opinion has the tag '{odd[0]}'. "
+                    "Train both on the same tags."
+                )
 
     def forward(self, batch: Sequence[Labelled]) -> Loss:
         """Its loss, and that of the second opinion."""
         total, items = self._pushed(batch) if self._adversarial else super().forward(batch)
-        return Loss(
-            total + self.second_opinion(batch).total if self.second_opinion else total, items
-        )
+        if self.second_opinion and not self.second_opinion.is_frozen:
+            total = total + self.second_opinion(batch).total
+        return Loss(total, items)
 
     def instances(self, words: Sentence, tags: Sequence[Any], rng: Random) -> Iterator[Labelled]:
         """The sentence, if any of its words has a tag."""

@@ -13,9 +13,9 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _VALUE_START = re.compile(r"\S")
 
 
-def json_values(path: Path) -> Iterator[tuple[int, Any]]:
+def json_values(path: Path, encoding: str | None = None) -> Iterator[tuple[int, Any]]:
     """Each top-level value with its line number: one for JSON, one a line for JSON Lines."""
-    text = read_text(path)
+    text = read_text(path, encoding)
     decoder, position, line = json.JSONDecoder(), 0, 1
     while found := _VALUE_START.search(text, position):
         line += text.count("\n", position, found.start())
@@ -32,10 +32,10 @@ def json_values(path: Path) -> Iterator[tuple[int, Any]]:
         line += text.count("\n", found.start(), position)
 
 
-def json_entries(path: Path) -> Iterator[Any]:
+def json_entries(path: Path, encoding: str | None = None) -> Iterator[Any]:
     """The entries of a file that holds a JSON list, JSON Lines, or just one entry."""
     is_empty = True
-    for _, value in json_values(path):
+    for _, value in json_values(path, encoding):
         is_empty = False
         yield from value if isinstance(value, list) else [value]
     if is_empty:

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from pipeline.contracts import Metric, Score
 from pipeline.errors import UserError
 
-_MAX_ITEM_COUNTS = 20_000_000
+PERCENT = (0, 100)
 Counts = NDArray[np.float64]
 
 
@@ -23,6 +24,8 @@ class _OfLabels(Metric):
         ignore_case: Take `Spam` and `spam` for one label.
     """
 
+    value_range = PERCENT
+
     def __init__(self, ignore_case: bool = False) -> None:
         self._ignore_case = ignore_case
 
@@ -30,8 +33,20 @@ class _OfLabels(Metric):
         """The label as it is compared."""
         return label.casefold() if self._ignore_case and isinstance(label, str) else label
 
-    def labelled(self, gold: list[Any], predicted: list[Any]) -> Iterator[tuple[int, Any, Any]]:
+    def labelled(self, gold: list[Any], predicted: list[Any]) -> list[tuple[int, Any, Any]]:
         """Each gold label, between the number of its example and its prediction."""
+        triples = list(self._triples(gold, predicted))
+        golds, guesses = ({str(triple[side]) for triple in triples} for side in (1, 2))
+        by_case = {guess.casefold(): guess for guess in guesses}
+        if golds.isdisjoint(guesses) and (twins := [g for g in golds if g.casefold() in by_case]):
+            label = min(twins)
+            raise UserError(
+                f"The gold label '{label}' is predicted as '{by_case[label.casefold()]}'. "
+                "Spell them alike, or give the metric `ignore_case: true`."
+            )
+        return triples
+
+    def _triples(self, gold: list[Any], predicted: list[Any]) -> Iterator[tuple[int, Any, Any]]:
         for row, pair in enumerate(zip(gold, predicted, strict=True)):
             rights, guesses = ([one] if isinstance(one, Hashable) else one for one in pair)
             if len(rights) != len(guesses):
@@ -75,19 +90,17 @@ class BinaryF1(_OfLabels):
 
 class _ByLabel(_OfLabels):
     def __call__(self, gold: list[Any], predicted: list[Any]) -> Score | None:
-        triples = list(self.labelled(gold, predicted))
+        if not (triples := self.labelled(gold, predicted)):
+            return None
         labels = dict.fromkeys(label for _, *pair in triples for label in pair)
         numbers = {label: number for number, label in enumerate(labels)}
-        has_items = 3 * len(gold) * len(labels) <= _MAX_ITEM_COUNTS
-        counts = np.zeros((len(gold) if has_items else 1, 3, len(labels)))
-        for row, right, guess in triples:
-            own = counts[row * has_items]
-            own[:2, numbers[right]] += (right == guess, 1)
-            own[2, numbers[guess]] += 1
-        if not triples:
-            return None
-        score = _score(counts.reshape(len(counts), -1), lambda c: self.of(*c.reshape(3, -1)))
-        return score if has_items else Score(score.value)
+        rows, rights, guesses = np.array([(row, numbers[a], numbers[b]) for row, a, b in triples]).T
+        # For each example, three counts of each label: its hits, its golds and its guesses.
+        is_hit = rights == guesses
+        columns = np.concatenate([rights[is_hit], len(labels) + rights, 2 * len(labels) + guesses])
+        places = np.concatenate([rows[is_hit], rows, rows]), columns
+        items = sparse.csr_array((np.ones(len(columns)), places), (len(gold), 3 * len(labels)))
+        return _score(items, lambda counts: self.of(*counts.reshape(3, -1)))
 
     def of(self, hits: Counts, golds: Counts, guesses: Counts) -> float:
         """The measure, from each label's counts."""
@@ -128,7 +141,7 @@ def f1_score(items: Counts, parts: Mapping[str, float] | None = None) -> Score |
     if not golds:
         return None
     own = {"precision": 100 * hits / max(guesses, 1), "recall": 100 * hits / golds}
-    return Score(f1(totals), own | dict(parts or {}), list(items), f1)
+    return Score(f1(totals), own | dict(parts or {}), items, f1)
 
 
 def f1(counts: Counts) -> float:
@@ -138,7 +151,7 @@ def f1(counts: Counts) -> float:
 
 
 def _score(items: Counts, formula: Callable[[Counts], float]) -> Score:
-    return Score(float(formula(items.sum(0))), items=list(items), formula=formula)
+    return Score(float(formula(items.sum(0))), items=items, formula=formula)
 
 
 def _ratio(part: Counts, whole: Counts) -> Counts:

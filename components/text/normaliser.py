@@ -1,8 +1,6 @@
 """One spelling for the ways in which a word gets typed."""
 
-import hashlib
-import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Annotated
 
@@ -10,6 +8,7 @@ import regex
 from pydantic import Field
 
 from pipeline.contracts import Transform
+from pipeline.contracts.fingerprint import normalize_unicode
 
 Letter = Annotated[str, Field(min_length=1, max_length=1)]
 
@@ -66,18 +65,4 @@ class Normaliser(Transform):
 
 def _unstressed(word: str) -> str:
     """Composing comes first, since in Macedonian `ѓ` the same mark makes a letter."""
-    return _STRESS.sub("", unicodedata.normalize("NFC", word))
-
-
-def fingerprint(text: str) -> str:
-    """A record's group: equal for texts that differ only in spacing or letter case."""
-    bare = "".join(text.casefold().replace("\ufeff", "").split())
-    return hashlib.sha256(bare.encode(errors="surrogatepass")).hexdigest()[:24]
-
-
-def spelling_fingerprint(words: Iterable[str]) -> str:
-    """As `fingerprint`, and also equal where look-alike letters or stress marks differ."""
-    return fingerprint("".join(map(_DEFAULT.word, words)))
-
-
-_DEFAULT = Normaliser()
+    return _STRESS.sub("", normalize_unicode("NFC", word))

@@ -20,17 +20,17 @@ class Question(NamedTuple):
     answers: list[tuple[str, int | None]]
 
 
-def read_questions(path: Path) -> Iterator[Question]:
+def read_questions(path: Path, encoding: str | None = None) -> Iterator[Question]:
     """Every question, in file order. One without an id gets its number in the file."""
-    for number, (place, context, entry) in enumerate(_entries(path), 1):
+    for number, (place, context, entry) in enumerate(_entries(path, encoding), 1):
         question = _field(entry, "question", str, place)
         name = _get(entry, "id")
         name = str(number if name is None else name)
         yield Question(name, context, question, _answers(entry, f"{place} (id {name})"))
 
 
-def _entries(path: Path) -> Iterator[tuple[str, str, Any]]:
-    for line, value in json_values(path):
+def _entries(path: Path, encoding: str | None) -> Iterator[tuple[str, str, Any]]:
+    for line, value in json_values(path, encoding):
         data = _get(value, "data") if isinstance(value, dict) else value
         if not isinstance(data, list):
             yield from _article_or_row(value, f"{path}, line {line}")
@@ -78,11 +78,12 @@ def _answers(entry: Any, place: str) -> list[tuple[str, int | None]]:
     for text, _ in pairs:
         if type(text) not in (str, int):
             raise UserError(f"{place}: an answer's 'text' is {text!r}. Write it in quotes.")
-    if is_impossible:
-        if any(str(text).strip() for text, _ in pairs):
-            raise UserError(f"{place}: it has an answer, yet 'is_impossible' is true. Remove one.")
-        return []  # a blank placeholder is no answer
-    return [(str(text), _offset(start)) for text, start in pairs]
+    given = [(str(text), _offset(start)) for text, start in pairs if str(text).strip()]
+    if is_impossible and given:
+        raise UserError(f"{place}: it has an answer, yet 'is_impossible' is true. Remove one.")
+    # Labelling tools leave a blank answer for "no answer", and also for yes or no, which is one.
+    categories = {str(_get(answer, "answer_category")).lower() for answer in _as_list(answers)}
+    return given or [(word, None) for word in ("yes", "no") if word in categories]
 
 
 def _offset(value: Any) -> int | None:

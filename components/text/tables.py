@@ -23,20 +23,25 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def read_rows(path: Path, is_heading: Callable[[str], bool] | None = None) -> list[Row]:
+def read_rows(
+    path: Path,
+    encoding: str | None = None,
+    is_heading: Callable[[str], bool] | None = None,
+    by_spaces: bool = False,
+) -> list[Row]:
     """The rows that hold anything.
 
     The separator is the one that sets off a known heading, or else gives most rows one width.
-    Without any, a file that has no headings is split at its spaces.
+    A file without any has one column, or with `by_spaces` is split at its spaces.
     """
-    lines = list(read_lines(path))
+    lines = list(read_lines(path, encoding))
 
     def has_heading(separator: str) -> bool:
         top = (line.split(separator) for line in lines[:_SAMPLE_ROWS] if separator in line)
         return any(is_heading and is_heading(c.strip().strip('"')) for own in top for c in own)
 
     separator = max(SEPARATORS, key=lambda one: (has_heading(one), _regularity(lines, one)))
-    if not (is_heading or _regularity(lines, separator)):
+    if by_spaces and not _regularity(lines, separator):
         return [Row(n, line.split()) for n, line in enumerate(lines, 1) if line.strip()]
     if is_heading and not has_heading(separator) and any(map(is_heading, lines[:_SAMPLE_ROWS])):
         separator = "\t"  # there is one column, and a comma is just text
@@ -54,9 +59,11 @@ def read_rows(path: Path, is_heading: Callable[[str], bool] | None = None) -> li
 
 def _has_stray_quotes(lines: Sequence[str]) -> bool:
     """Whether a quote stays open past its line, though each line is a whole row as it stands."""
-    tabs = [line.count("\t") for line in lines if line.strip()]
-    table = list(dropwhile(lambda count: not count, tabs))
-    return len(set(table)) == 1 and any(line.count('"') % 2 for line in lines)
+    table = list(dropwhile(lambda line: "\t" not in line.rstrip(), filter(str.strip, lines)))
+    # Empty cells at a line's end may or may not be written, so a width is a range.
+    filled = max((line.rstrip().count("\t") for line in table), default=0)
+    are_whole = bool(table) and all(line.count("\t") >= filled for line in table)
+    return are_whole and any(line.count('"') % 2 for line in lines)
 
 
 def _regularity(lines: Sequence[str], separator: str) -> int:

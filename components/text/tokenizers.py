@@ -5,6 +5,9 @@ import sys
 import regex
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+"""The scripts that put no space between words. Every task takes them a character at a time."""
+WORD_LETTER = rf"[[\p{{L}}\p{{N}}_]--{UNSPACED}]"
+"""A letter that joins its neighbours into a word. A pattern with it needs `regex.V1`."""
 # Marks, soft hyphens and joiners belong to the word that they stand in.
 _LETTERS = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}][[\p{{L}}\p{{N}}\p{{M}}\p{{Cf}}]--{UNSPACED}--\u200b]*"
 _WORD = rf"{_LETTERS}(?:(?:[-‐‑'’]|(?<=\d)[.,:](?=\d)){_LETTERS})*|{UNSPACED}\p{{M}}*"

@@ -45,4 +45,4 @@ patterns:
   '(?P<treebank>[A-Z][A-Za-z_]+-[A-Za-z0-9]+)(/(?P<split>train|dev|test))?':
     url: https://github.com/UniversalDependencies/UD_{treebank}/archive/refs/tags/r2.16.tar.gz
     file: UD_{treebank}-r2.16.tar.gz
-    member: "*/*-ud-{split}.conllu"
+    member: "*/*-ud-{split}*.conllu"     # a large train file comes in parts: -a, -b, -c

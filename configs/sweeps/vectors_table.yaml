@@ -8,8 +8,8 @@ grid:
   method:
     PPMI: {METHOD: ppmi, chainer.vectors.size: null}
     SVD: {METHOD: svd}
-    CBOW: {METHOD: cbow}
-    SGNS: {METHOD: sgns}
+    CBOW: {METHOD: cbow, chainer.vectors.epochs: 5}     # as published
+    SGNS: {METHOD: sgns, chainer.vectors.epochs: 5}
     GloVe: {METHOD: glove}
     random: {METHOD: random_vectors}
   chainer.vectors.size: [50, 100, 500]

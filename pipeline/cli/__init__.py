@@ -6,8 +6,10 @@ import logging
 import os
 import signal
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
+from typing import Any, TextIO
 
 from pipeline.cli.arguments import parser
 from pipeline.errors import Failed, Interrupted, UserError
@@ -24,12 +26,24 @@ def main(argv: Sequence[str] | None = None) -> int:
     results = sys.stdout
     if isinstance(results, io.TextIOWrapper):
         results.reconfigure(encoding="utf-8")  # JSON is UTF-8, whatever the locale
+    with redirect_stderr(_Unbreakable(sys.stderr, OSError)):
+        # Only `predict` has nothing left to do once nobody reads its results.
+        is_filter = module == "predict"
+        return _run(
+            module,
+            function,
+            arguments,
+            results if is_filter else _Unbreakable(results, BrokenPipeError),
+        )
+
+
+def _run(module: str, function: str, arguments: Namespace, results: Any) -> int:
     try:
         with redirect_stdout(sys.stderr):  # a component's `print` must not spoil the results
             getattr(importlib.import_module(f"pipeline.cli.{module}"), function)(arguments, results)
         results.flush()
     except BrokenPipeError:  # as after `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), results.fileno())
+        _discard(results)
         return 1
     except (UserError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
@@ -41,6 +55,33 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"\nStopped. {stop}", file=sys.stderr)
         return 128 + (stop.signal_number if isinstance(stop, Interrupted) else signal.SIGINT)
     return 0
+
+
+class _Unbreakable:
+    """A stream that drops what it is given once its reader is gone, as after `| head`."""
+
+    def __init__(self, stream: TextIO, failure: type[OSError]) -> None:
+        self._stream, self._failure = stream, failure
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+        except self._failure:
+            _discard(self._stream)
+        return len(text)
+
+    def flush(self) -> None:
+        try:
+            self._stream.flush()
+        except self._failure:
+            _discard(self._stream)
+
+
+def _discard(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 class _Handler(logging.Handler):

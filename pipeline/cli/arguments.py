@@ -110,6 +110,9 @@ def parser() -> argparse.ArgumentParser:
             "--mirror", metavar="URL_OR_DIR", help="fetch <dataset>/<file name> from here"
         )
     for command in (train, evaluate, predict, serve, export, download, check, sweep):
+        command.add_argument(
+            "--trust-code", action="store_true", help="run the `imports` of a run from elsewhere"
+        )
         _add_overrides(command)
     return root
 

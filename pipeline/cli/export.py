@@ -1,9 +1,10 @@
 """`export`."""
 
+import json
 import logging
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TextIO
 
 from pipeline.chainer import Chain, blaming
@@ -13,12 +14,12 @@ from pipeline.contracts import Component
 from pipeline.errors import UserError
 from pipeline.hardware import Hardware
 from pipeline.reports.card import model_card
-from pipeline.runs.files import remove, share_weights
+from pipeline.runs.files import PARTIAL, remove, share_weights, write_json
 from pipeline.runs.targets import open_target
 
 log = logging.getLogger(__name__)
 
-_CARD = "README.md"
+_CARD, _STAGING, _MOVING = "README.md", f".export{PARTIAL}", "moving.json"
 
 
 def export(arguments: Namespace, results: TextIO) -> None:
@@ -28,31 +29,57 @@ def export(arguments: Namespace, results: TextIO) -> None:
     steps = [step for step in config.steps if _can_export(step)]
     if not steps:
         raise UserError(f"No step of '{config.name}' has a format that other programs read.")
+    staging = folder / _STAGING
+    _remove_unfinished_export(folder)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} is there already, and not empty. Name a new folder.")
     chain = Chain(config, Hardware(config.train, alone=True), run)
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder) as name:  # a failure leaves no half of a file
-        staging, refusals = Path(name), []
-        for step in steps:
-            component = chain.component(step.id)
-            (staging / step.id).mkdir()
-            try:
-                with blaming(step):
-                    component.export(staging / step.id)
-            except UserError as error:
-                refusals.append(str(error))
-                remove(staging / step.id)
-        if not (written := sorted(staging.iterdir())):
-            raise UserError("\n".join(refusals))
-        for refusal in refusals:
-            log.warning("Left out: %s", refusal)
+    staging.mkdir(parents=True)
+    try:
+        written = _export_steps(chain, steps, staging)
+        loaded = {k: v for step in steps for k, v in chain.built[step.id].provenance(step.id)}
+        (staging / _CARD).write_text(model_card(config, run, loaded), encoding="utf-8")
         share_weights(staging)
-        for entry in sorted(written[0].iterdir()) if len(written) == 1 else written:
-            print(entry.rename(folder / entry.name), file=results)
-    loaded = {k: v for step in steps for k, v in chain.built[step.id].provenance(step.id)}
-    (folder / _CARD).write_text(model_card(config, run, loaded), encoding="utf-8")
-    print(folder / _CARD, file=results)
+        entries = [
+            *(sorted(written[0].iterdir()) if len(written) == 1 else written),
+            staging / _CARD,
+        ]
+        write_json(staging / _MOVING, [entry.name for entry in entries])
+        paths = [entry.rename(folder / entry.name) for entry in entries]
+        remove(staging / _MOVING)
+    finally:
+        _remove_unfinished_export(folder)
+    print(*paths, sep="\n", file=results)
+
+
+def _export_steps(chain: Chain, steps: Sequence[Step], staging: Path) -> list[Path]:
+    """Returns the folder of each step that could be exported."""
+    refusals = []
+    for step in steps:
+        component = chain.component(step.id)
+        (staging / step.id).mkdir()
+        try:
+            with blaming(step):
+                component.export(staging / step.id)
+        except UserError as error:
+            refusals.append(str(error))
+            remove(staging / step.id)
+    if not (written := sorted(staging.iterdir())):
+        raise UserError("\n".join(refusals))
+    for refusal in refusals:
+        log.warning("Left out: %s", refusal)
+    return written
+
+
+def _remove_unfinished_export(folder: Path) -> None:
+    """Also one that was killed, while it wrote its files or while it moved them into place."""
+    staging = folder / _STAGING
+    if staging.is_dir():
+        listing = staging / _MOVING
+        moved = json.loads(listing.read_bytes()) if listing.exists() else []
+        for path in [path for path in folder.iterdir() if path.name in moved]:
+            remove(path)
+        remove(staging)
 
 
 def _can_export(step: Step) -> bool:

@@ -18,7 +18,8 @@ def overrides(arguments: Namespace) -> Overrides:
         if not (key and value):
             raise UserError(f"--set {option}: write KEY=VALUE. The value null removes a key.")
         settings[key] = parse_value(value)
-    return Overrides(settings, {split: getattr(arguments, split) for split in SPLITS})
+    files = {split: getattr(arguments, split) for split in SPLITS}
+    return Overrides(settings, files, trust_code=arguments.trust_code)
 
 
 def cluster() -> ModuleType:

@@ -13,6 +13,7 @@ from pipeline.contracts import to_json
 from pipeline.errors import UserError
 from pipeline.inference import TrainedPipeline
 from pipeline.runs.targets import open_target
+from pipeline.user_files import replacing, require_replaceable
 
 Row = dict[str, Any]
 
@@ -25,9 +26,10 @@ def predict(arguments: Namespace, results: TextIO) -> None:
         lines = files.enter_context(source.open("rb")) if source else sys.stdin.buffer
         if output and output.exists() and os.path.samestat(output.stat(), os.fstat(lines.fileno())):
             raise UserError(f"--output {output} would erase the input. Name another file.")
-        model = TrainedPipeline(config, run)
         if output:
-            results = files.enter_context(output.open("w", encoding="utf-8"))
+            require_replaceable(output, config)
+            results = files.enter_context(replacing(output))
+        model = TrainedPipeline(config, run)
         if not source and sys.stdin.isatty():
             _at_terminal(model, results)
         else:
@@ -85,7 +87,7 @@ def _at_terminal(model: TrainedPipeline, results: TextIO) -> None:
                 print(to_json(result), file=results, flush=True)
         else:
             _answer(model, _prompted(model), 1, results)
-    except EOFError:
+    except (EOFError, KeyboardInterrupt):  # either ends a talk, and `--output` keeps its answers
         print()
 
 

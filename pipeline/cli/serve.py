@@ -18,9 +18,8 @@ def serve(arguments: Namespace, results: TextIO) -> None:
     """Answer requests until Ctrl-C."""
     if not all(map(importlib.util.find_spec, ("fastapi", "uvicorn"))):
         raise UserError('Serving needs FastAPI and uvicorn. Run: pip install ".[serve]"')
-    import uvicorn
-
     from pipeline.serving.app import make_app
+    from pipeline.serving.server import make_server
 
     config, run = open_target(arguments.target, overrides(arguments))
     app, host = make_app(TrainedPipeline(config, run), config.name, arguments.host), arguments.host
@@ -37,4 +36,4 @@ def serve(arguments: Namespace, results: TextIO) -> None:
         shown = f"[{host}]" if ":" in host else host
         print(f"http://{shown}:{listener.getsockname()[1]}/", file=results, flush=True)
         log.info("Serving '%s'. Ctrl-C stops it.", config.name)
-        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+        make_server(app).run([listener])

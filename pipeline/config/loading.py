@@ -1,16 +1,15 @@
-"""File -> `extends` -> overrides -> variables -> imports -> validation -> wiring check."""
+"""File -> `extends` -> overrides -> variables -> imports -> validation -> checks of the whole."""
 
-import importlib.util
-import sys
-import traceback
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import download
 import registry
+from pipeline.config.defaults_for import check_defaults_for
 from pipeline.config.extending import extended, find_config
+from pipeline.config.idle_keys import changed_train_keys, without_idle_keys
+from pipeline.config.imports import enclosing_run, import_files
 from pipeline.config.overrides import Overrides
 from pipeline.config.parsing import read_file
 from pipeline.config.sections import TopLevel
@@ -30,29 +29,48 @@ def load_config(
     target: Target, overrides: Overrides | None = None, parents: tuple[Path, ...] = ()
 ) -> Config:
     """The checked config of `target`. Raises one UserError with everything that is wrong."""
+    overrides = overrides or Overrides()
     name, path, tree = _read(target)
     if path in parents:
         raise UserError(f"{path} contains itself through `config_path`. Remove one link.")
     root = Place(next((key.origin.label for key in tree if isinstance(key, Text)), name))
+    lineage = (*parents, path) if path else parents
+    outer_run = next(filter(None, map(enclosing_run, lineage)), None)
+    train = tree.get("train")
+    in_file = [f"train.{key}" for key in train] if isinstance(train, dict) and not outer_run else []
     tree = extended(tree, (path,) if path else ())
     tree.pop("$schema", None)  # it is for editors
     problems = Problems()
-    tree = _resolve(tree, overrides or Overrides(), root, problems)
+    tree = _resolve(tree, overrides, root, problems)
 
     def load_child(config_path: str) -> Config:
         with registry.protected():  # its imports may be another version of the parent's
-            return load_config(config_path, parents=(*parents, path) if path else parents)
+            return load_config(config_path, Overrides(trust_code=overrides.trust_code), lineage)
 
     validator = Validator(problems, load_child)
     config = None
     if top := validator.section(TopLevel, tree, root):
-        imports = _import_files(top.imports, root / "imports")
+        imports = import_files(top.imports, root / "imports", outer_run, overrides.trust_code)
         config = validator.config(top, root, name, path, imports)
     if config:
         check_wiring(config, root, validator.complete, problems)
     problems.raise_any()
     assert config is not None
+    check_defaults_for(config, tree, root, problems)
+    config = without_idle_keys(config, _stated_keys(config, in_file, overrides, root), problems)
+    problems.raise_any()
     return config
+
+
+def _stated_keys(
+    config: Config, in_file: Sequence[str], overrides: Overrides, root: Place
+) -> dict[str, Place]:
+    """The keys that were set for this very chain, and not for one that it was made from."""
+    stated = {key: Place("--set") / key for key, v in overrides.settings.items() if v is not None}
+    if any(key.startswith(("chainer", "data")) for key in overrides.settings):
+        return stated
+    changed = changed_train_keys(config)
+    return {key: root / key for key in (*in_file, *overrides.defaults) if key in changed} | stated
 
 
 def _read(target: Target) -> tuple[str, Path | None, Tree]:
@@ -62,6 +80,7 @@ def _read(target: Target) -> tuple[str, Path | None, Tree]:
     run = Run(resolve_path(text))
     if run.exists():
         run.recover()
+        run.require_whole(run.folder / "imports")
         return run.manifest["name"], run.folder, read_file(run.config_file)
     path = find_config(text)
     return path.stem, path, read_file(path)
@@ -82,26 +101,3 @@ def _resolve(tree: Tree, overrides: Overrides, root: Place, problems: Problems) 
         for name, value in definitions.items()
     }
     return resolved
-
-
-def _import_files(names: Sequence[str], place: Place) -> list[Path]:
-    paths = [resolve_path(name) for name in names]
-    if len({path.name for path in paths}) < len(paths):
-        raise UserError(f"{place}: two files have the same name. Rename one.")
-    for path in paths:
-        if not (path.is_file() and path.suffix == ".py"):
-            raise UserError(f"{place}: {path} is not a Python file. Paths start at the config.")
-        # Named by content, so that two versions of one file can be open at once.
-        name = f"pipeline_import_{download.sha256(path)[:16]}"
-        spec = importlib.util.spec_from_file_location(name, path)
-        assert spec is not None
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            exec(compile(path.read_bytes(), path, "exec"), vars(module))
-        except Exception as error:
-            frames = [
-                f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
-            ]
-            line = f", line {frames[-1].lineno}" if frames else ""
-            raise UserError(f"{place}: {path}{line}: {type(error).__name__}: {error}") from error
-    return paths

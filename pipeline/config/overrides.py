@@ -22,13 +22,17 @@ class Overrides:
         settings: Values by their `--set` key.
         files: A split's `[NAME=]PATH` options.
         defaults: As `settings`, but applied first, as if the config had them.
+        trust_code: Allows the `imports` of a run from elsewhere.
     """
 
     settings: Mapping[str, Any] = field(default_factory=dict)
     files: Mapping[str, Sequence[str]] = field(default_factory=dict)
     defaults: Mapping[str, Any] = field(default_factory=dict)
+    trust_code: bool = False
 
-    def __bool__(self) -> bool:
+    @property
+    def change_anything(self) -> bool:
+        """Whether they change the config."""
         return bool(self.settings or self.defaults) or any(self.files.values())
 
     def file_keys(self) -> list[str]:

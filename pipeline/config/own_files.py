@@ -1,14 +1,18 @@
 """`--train`, `--valid` and `--test`: the user's own files in place of a config's sets."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import registry
 from pipeline.config.sections import SET_NAME, SPLITS
-from pipeline.config.tree import Origin, Text, Tree, put, stamped
+from pipeline.config.signatures import parameters
+from pipeline.config.tree import Origin, Text, Tree, put, resolve_path, stamped
 from pipeline.config.variables import escaped
 from pipeline.errors import UserError, choices
+
+_ABOUT_ONE_SOURCE = ("source", "fraction", "limit", "weight", "without")
 
 
 def bring_files(tree: Tree, files: Mapping[str, Sequence[str]]) -> None:
@@ -21,23 +25,17 @@ def bring_files(tree: Tree, files: Mapping[str, Sequence[str]]) -> None:
         origin = Origin(f"--{split}", Path.cwd())
         named, bare = sort_options(files.get(split, ()))
         if bare:
-            reader = _shared_reader(before, split)
             kept = {name: entry for name, entry in before[split].items() if name in named}
             data[split] = kept
-            if split == "train":  # the config's other sets would need a download
-                for other in ("valid", "test"):
-                    wanted = sort_options(files.get(other, ()))[0]
-                    data[other] = {
-                        name: entry if name in wanted else entry | {Text("fraction", origin): 0}
-                        for name, entry in before[other].items()
-                        # One with another reader stays, turned off: steps may name its columns.
-                        if name in wanted or entry.get("class_name") != reader
-                    }
             for path in bare:
                 name = Text(_stem(path), origin)
                 if name in kept:
                     raise UserError(f"--{split}: two sets would be named '{name}'. Rename a file.")
-                kept[name] = stamped({"class_name": reader, "source": escaped(path)}, origin)
+                source = {"source": escaped(path)}
+                kept[name] = _reading(before, split, path) | stamped(source, origin)
+            for other in ("valid", "test") if split == "train" else ():
+                wanted = sort_options(files.get(other, ()))[0]
+                data[other] = _turned_off(before[other], wanted, kept.values(), origin)
         for set_name, path in named.items():
             if set_name not in before[split]:
                 raise UserError(
@@ -89,15 +87,65 @@ def sort_options(options: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     return named, bare
 
 
-def _shared_reader(sets: Mapping[str, dict[str, Tree]], split: str) -> str:
+def _turned_off(
+    sets: dict[str, Tree], wanted: Container[str], train: Iterable[Tree], origin: Origin
+) -> dict[str, Tree]:
+    """The config's valid or test sets beside the user's own training data: none may be downloaded.
+
+    One that is read otherwise than the train sets stays, at `fraction: 0`. Steps may name its
+    columns, and a file that the user names later is read as it would have been.
+    """
+    readings = [_essential(entry) for entry in train]
+    is_alike = all(_essential(entry) in readings for entry in sets.values())
+    return {
+        name: entry if name in wanted else entry | {Text("fraction", origin): 0}
+        for name, entry in sets.items()
+        if name in wanted or not is_alike
+    }
+
+
+def _reading(sets: Mapping[str, dict[str, Tree]], split: str, path: str) -> Tree:
+    """The reader for a bare path, with the settings that the sets which it replaces agree on."""
     entries = list(sets[split].values()) or [e for other in sets.values() for e in other.values()]
     readers = sorted({str(entry.get("class_name")) for entry in entries})
+    remedy = f"Name the set to change: --{split} NAME=PATH."
     if len(readers) != 1:
         raise UserError(
             f"--{split}: a bare path needs the config's sets to share one reader, and they have "
-            f"{', '.join(readers) or 'none'}. Name the set to change: --{split} NAME=PATH."
+            f"{', '.join(readers) or 'none'}. {remedy}"
         )
-    return readers[0]
+    file = resolve_path(path)
+    entries = [e for e in entries if resolve_path(_text(e.get("source"))) == file] or entries
+    agreed = {}
+    for key, value in entries[0].items():
+        values = [entry.get(key) for entry in entries]
+        if key in _ABOUT_ONE_SOURCE or None in values:
+            continue
+        if all(other == value for other in values):
+            agreed[key] = value
+        elif not (key in _per_file_settings(entries[0]) or _default(entries[0], key) in values):
+            raise UserError(f"--{split} {path}: the config's sets differ in `{key}`. {remedy}")
+    return agreed
+
+
+def _essential(entry: Tree) -> Tree:
+    passing = (*_ABOUT_ONE_SOURCE, *_per_file_settings(entry))
+    return {key: value for key, value in entry.items() if key not in passing and value is not None}
+
+
+def _per_file_settings(entry: Tree) -> Sequence[str]:
+    name = str(entry.get("class_name"))
+    return getattr(registry.get(name), "per_file_settings", ()) if name in registry.names() else ()
+
+
+def _default(entry: Tree, key: str) -> Any:
+    name = str(entry.get("class_name"))
+    known = parameters(registry.get(name)) if name in registry.names() else {}
+    return known[key].default if key in known else None
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else ""
 
 
 def _stem(path: str) -> str:

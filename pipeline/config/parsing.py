@@ -3,12 +3,13 @@
 import json
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
 import yaml
 
-from pipeline.config.tree import Origin, Tree, stamped
+from pipeline.config.tree import Origin, Tree, WrittenNumber, stamped, written_number
 from pipeline.errors import UserError
 
 SUFFIXES = (".json", ".yaml", ".yml")
@@ -39,7 +40,15 @@ for _tag, _pattern in {
     "merge": r"<<",
 }.items():
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
-_Loader.add_constructor("tag:yaml.org,2002:int", lambda _, node: int(node.value))
+
+
+def _number(_: _Loader, node: yaml.Node) -> WrittenNumber:
+    kind = int if node.tag.endswith("int") else float
+    return written_number(kind(node.value), node.value)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _number)
+_Loader.add_constructor("tag:yaml.org,2002:float", _number)
 
 
 def read_file(path: Path) -> Tree:
@@ -49,10 +58,7 @@ def read_file(path: Path) -> Tree:
         raise UserError(f"{label}: a config may be {MAX_BYTES // 2**20} MiB. Is this a data file?")
     content = path.read_bytes()
     try:
-        if path.suffix.lower() == ".json":
-            value = json.loads(content, object_pairs_hook=_unique, parse_constant=str)
-        else:
-            value = yaml.load(content, _Loader)
+        value = _parse(content, is_json=path.suffix.lower() == ".json")
     except UnicodeDecodeError as error:
         raise UserError(f"{label}: this is not UTF-8 text. Save it as UTF-8.") from error
     except (ValueError, yaml.YAMLError, RecursionError) as error:
@@ -75,6 +81,13 @@ def parse_value(text: str) -> Any:
         return value
     is_word = re.fullmatch(r"[^\s#]+", text) and not isinstance(value, str | list | dict)
     return value if is_word else text
+
+
+@lru_cache(64)  # each trial of a sweep reads the same files
+def _parse(content: bytes, is_json: bool) -> Any:
+    if is_json:
+        return json.loads(content, object_pairs_hook=_unique, parse_constant=str)
+    return yaml.load(content, _Loader)
 
 
 def _unique(pairs: Iterable[tuple[str, Any]]) -> Tree:

@@ -27,6 +27,20 @@ class TopLevel:
     imports: Names = ()
     data: dict[str, Any] | None = None
     train: dict[str, Any] | None = None
+    defaults_for: dict[str, dict[str, Any] | None] | None = None
+
+
+@dataclass(frozen=True)
+class DefaultFor:
+    """An entry of `defaults_for`: a default that suits only the config's own training data.
+
+    Args:
+        source: How the source of each other train set must begin.
+        otherwise: What to do for other data.
+    """
+
+    source: str
+    otherwise: str
 
 
 @dataclass(frozen=True)
@@ -34,7 +48,8 @@ class DataSection:
     """Named sets in three splits.
 
     Args:
-        holdout: With no `valid`, the share of each train set's groups that is held out.
+        holdout: With no `valid`, the share of each train set's groups that is held out. By
+            default 2%, or up to 20% if that gives fewer than 50 examples.
         seed: Seeds the holdout, the folds and the samples, apart from `train.seed`.
         folds: For cross-validation, the number of parts that each train set's groups fall into.
         fold: Which of those parts, from 1, is tested on and not trained on.
@@ -43,7 +58,7 @@ class DataSection:
     train: dict[str, Any] | None = None
     valid: dict[str, Any] | None = None
     test: dict[str, Any] | None = None
-    holdout: Annotated[float, Field(ge=0, lt=1)] = 0.02
+    holdout: Annotated[float, Field(ge=0, lt=1)] | None = None
     seed: NonNegativeInt = 0
     folds: Annotated[int, Field(ge=2)] | None = None
     fold: PositiveInt | None = None

@@ -22,7 +22,7 @@ from pipeline.config.signatures import (
     parameters,
 )
 from pipeline.config.specs import Part, Ref
-from pipeline.config.tree import Place, Problems, Tree, plain, resolve_path
+from pipeline.config.tree import Place, Problems, Tree, WrittenNumber, plain, resolve_path
 from pipeline.config.variables import UNDEFINED
 from pipeline.contracts import Component, Pretrained
 from pipeline.errors import choices
@@ -60,12 +60,13 @@ class SettingsChecker:
         values = {}
         for key, parameter in known.items():
             value = given.get(key)
-            if parameter.annotation == Names and isinstance(value, str):
+            if parameter.annotation == Names and isinstance(value, str | WrittenNumber):
                 value = [value]
+            value = _with_texts(parameter.annotation, value)
             if self._is_usable(parameter, value, _at(place, given, key)):
                 is_number = isinstance(value, int | float)
                 values[parameter.name] = (
-                    parameter.adapter.validate_python(value) if is_number else value
+                    parameter.adapter.validate_python(plain(value)) if is_number else value
                 )
             elif parameter.default is REQUIRED:
                 values[parameter.name] = REQUIRED
@@ -120,6 +121,7 @@ class SettingsChecker:
             if "ref" in value:
                 return self._ref(value, place)
             return self.component(value, place, ["derivation"])
+        value = _with_texts(parameter.annotation, value)
         if not self._is_usable(parameter, value, place):
             return parameter.default
         try:
@@ -141,24 +143,24 @@ class SettingsChecker:
             self.problems.add(place, "give {class_name: ...} or {ref: STEP} for each component.")
             return None
         if "ref" in value:
-            return self._ref(value, place)
+            return self._ref(value, place, tuple(classes))
         part = self.component(value, place, [option.kind for option in classes])
         if part and is_component(part.factory) and not issubclass(part.factory, tuple(classes)):
             wanted = " or ".join(option.__name__ for option in classes)
             self.problems.add(place, f"'{part.name}' does not fit here. Name a {wanted}.")
         return part
 
-    def _ref(self, value: Tree, place: Place) -> Ref:
+    def _ref(self, value: Tree, place: Place, classes: tuple[type, ...] = ()) -> Ref:
         self.refuse_unknown(value, ["ref"], place)
-        return Ref(str(value["ref"]))
+        return Ref(str(value["ref"]), classes)
 
     def _is_usable(self, parameter: Parameter, value: Any, place: Place) -> bool:
         if value is None and parameter.default is REQUIRED:
             self.problems.add(place, f"missing, and it has no default. {parameter.description}")
         if value is None or value is UNDEFINED:
             return False
-        validator = jsonschema.Draft202012Validator(parameter.schema)
-        errors = [e for e in validator.iter_errors(plain(value)) if e.instance is not UNDEFINED]
+        mistakes = parameter.mistakes(plain(value))
+        errors = [error for error in mistakes if error.instance is not UNDEFINED]
         for error in errors:
             self.problems.add(place, _explain(error))
         return not errors
@@ -166,6 +168,20 @@ class SettingsChecker:
 
 def _at(place: Place, given: Tree, key: str) -> Place:
     return place / next((written for written in given if written == key), key)
+
+
+def _with_texts(annotation: Any, value: Any) -> Any:
+    """`value` with each number as it was written, wherever only text is expected."""
+    if inner := item_type(annotation, value):
+        if isinstance(value, list):
+            return [_with_texts(inner, item) for item in value]
+        return {key: _with_texts(inner, item) for key, item in value.items()}
+    if not isinstance(value, WrittenNumber):
+        return value
+    options = alternatives(annotation)
+    takes_text = any(kind in options for kind in (str, Path, Pretrained))
+    takes_it = float in options or (int in options and isinstance(value, int))
+    return value.written if takes_text and not takes_it else value
 
 
 def _with_paths(annotation: Any, value: Any) -> Any:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
+import jsonschema
 from pydantic import ConfigDict, TypeAdapter
 
 from pipeline.contracts import Component, Pretrained
@@ -43,6 +44,20 @@ class Parameter:
     def schema(self) -> dict[str, Any]:
         """The JSON Schema of its value."""
         return self.adapter.json_schema()
+
+    def mistakes(self, value: Any) -> list[jsonschema.ValidationError]:
+        """Where `value` breaks its schema."""
+        key = repr(value)
+        if key not in self._valid_values:
+            if errors := list(jsonschema.Draft202012Validator(self.schema).iter_errors(value)):
+                return errors
+            self._valid_values.add(key)
+        return []
+
+    @cached_property
+    def _valid_values(self) -> set[str]:
+        """The trials of a sweep share nearly all their settings."""
+        return set()
 
 
 @dataclass(frozen=True)

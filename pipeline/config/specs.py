@@ -1,6 +1,6 @@
 """A checked config: what the rest of the engine works from."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,13 @@ FOLD_SUFFIX = "-fold"
 
 @dataclass(frozen=True)
 class Ref:
-    """A parameter that is the component of an earlier step."""
+    """A parameter that is the component of an earlier step.
+
+    `classes` are those that the parameter takes; none if it takes a pretrained model.
+    """
 
     step: str
+    classes: tuple[type, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -30,9 +34,14 @@ class Part:
     factory: Factory
     settings: dict[str, Any]
 
-    def refs(self) -> list[str]:
-        """The steps whose components it is given."""
-        return [ref.step for ref in _refs(self)]
+    def refs(self) -> list[Ref]:
+        """Its references to other steps, at any depth."""
+        direct = [value for value in _leaves(self.settings) if isinstance(value, Ref)]
+        return direct + [ref for part in self.nested_parts() for ref in part.refs()]
+
+    def nested_parts(self) -> list["Part"]:
+        """The components that its own settings hold."""
+        return [value for value in _leaves(self.settings) if isinstance(value, Part)]
 
 
 @dataclass(frozen=True)
@@ -108,6 +117,11 @@ class MetricSpec:
         """Which way the metric points."""
         return getattr(self.part.factory, "higher_is_better", True)
 
+    @property
+    def value_range(self) -> tuple[float, float] | None:
+        """Its lowest and highest possible value, if it has both."""
+        return getattr(self.part.factory, "value_range", None)
+
 
 @dataclass(frozen=True)
 class Config:
@@ -118,7 +132,7 @@ class Config:
     variables: Tree
     imports: list[Path]
     declared_sets: list[SetSpec]
-    holdout: float
+    holdout: float | None
     data_seed: int
     folds: int | None
     fold: int | None
@@ -133,7 +147,7 @@ class Config:
         """The sets in use, held-out ones included, of the given splits or of all."""
         sets = [spec for spec in self.declared_sets if spec.keys.fraction > 0]
         train = [spec for spec in sets if spec.split == "train" and not self.is_raw(spec)]
-        if self.holdout and not any(spec.split == "valid" for spec in sets):
+        if self.holdout != 0 and not any(spec.split == "valid" for spec in sets):
             sets += [replace(spec, split="valid", held_out=True) for spec in train]
         for spec in train if self.fold else ():
             sets.append(replace(spec, split="test", name=spec.name + FOLD_SUFFIX, held_out=True))
@@ -142,6 +156,17 @@ class Config:
     def is_raw(self, spec: SetSpec) -> bool:
         """Whether the chain has targets and the set has none, as a corpus beside a treebank."""
         return bool(self.targets) and not set(self.targets) & set(spec.columns)
+
+    @property
+    def is_of_run(self) -> bool:
+        """Whether it was opened by its run's folder, and so stands for that run as it was saved."""
+        return bool(self.path and self.path.is_dir())
+
+    @property
+    def learning_step(self) -> Step | None:
+        """What a `ref` to this config stands for: its Model, or else its last Estimator."""
+        estimators = [step for step in self.steps if step.kind == "estimator"]
+        return self.model_step or next(reversed(estimators), None)
 
     @property
     def model_step(self) -> Step | None:
@@ -203,15 +228,9 @@ def dump_value(value: Any) -> Any:
     return to_jsonable_python(value)
 
 
-def _refs(value: Any) -> Iterator[Ref]:
-    inner: Iterable[Any] = ()
-    if isinstance(value, Ref):
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
+    else:
         yield value
-    elif isinstance(value, Part):
-        inner = value.settings.values()
-    elif isinstance(value, dict):
-        inner = value.values()
-    elif isinstance(value, list):
-        inner = value
-    for item in inner:
-        yield from _refs(item)

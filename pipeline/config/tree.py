@@ -35,6 +35,27 @@ class Text(str):
         return text
 
 
+class WrittenNumber:
+    """A number that remembers how it was `written`: `007` may be meant as a file's name."""
+
+    written: str
+
+
+class _WrittenInt(WrittenNumber, int):
+    pass
+
+
+class _WrittenFloat(WrittenNumber, float):
+    pass
+
+
+def written_number(value: float, written: str) -> WrittenNumber:
+    """`value`, as it was read from the text `written`."""
+    number = _WrittenInt(value) if isinstance(value, int) else _WrittenFloat(value)
+    number.written = written
+    return number
+
+
 @dataclass(frozen=True)
 class Place:
     """A dotted key, as `--set` would spell it, and the file that last spoke of it."""
@@ -82,6 +103,8 @@ def stamped(value: Any, origin: Origin) -> Any:
             return {Text(str(key), origin): copy(inner, depth + 1) for key, inner in item.items()}
         if isinstance(item, list | tuple):
             return [copy(inner, depth + 1) for inner in item]
+        if isinstance(item, WrittenNumber):
+            return written_number(plain(item), copy(item.written, depth))
         is_bare = isinstance(item, str | Path) and not isinstance(item, Text)
         return Text(str(item), origin) if is_bare else item
 
@@ -94,6 +117,8 @@ def plain(value: Any) -> Any:
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list):
         return [plain(item) for item in value]
+    if isinstance(value, _WrittenInt | _WrittenFloat):
+        return value.real
     return str(value) if isinstance(value, str) else value
 
 

@@ -1,7 +1,7 @@
 """A resolved tree -> a Config, section by section."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,10 +20,12 @@ from pipeline.config.sections import (
     TrainSettings,
 )
 from pipeline.config.settings import SettingsChecker
-from pipeline.config.signatures import parameters
-from pipeline.config.specs import Config, MetricSpec, SetSpec, Step
+from pipeline.config.signatures import is_component, parameters
+from pipeline.config.specs import Config, MetricSpec, Ref, SetSpec, Step
 from pipeline.config.tree import Place, Problems, Tree, plain, resolve_path, step_id
+from pipeline.contracts import Transform
 from pipeline.errors import UserError, choices
+from registry import Factory
 
 DEFAULT_EPOCHS = 3
 _STEP_KINDS = ("transform", "estimator", "model")
@@ -146,7 +148,8 @@ class Validator(SettingsChecker):
         else:
             part = self.component(given, place, _STEP_KINDS, parameters(StepKeys))
             for ref in part.refs() if part else ():
-                self._is_earlier(ref, earlier, place)
+                if self._is_earlier(ref.step, earlier, place):
+                    self._check_kind(ref, earlier[ref.step], place)
         return Step(name, _plain(keys), place, part, child) if keys else None
 
     def _is_earlier(self, ref: str, earlier: dict[str, Step], place: Place) -> bool:
@@ -154,12 +157,33 @@ class Validator(SettingsChecker):
             self.problems.add(place, f"no earlier step has the id '{ref}'. {choices(ref, earlier)}")
         return ref in earlier
 
+    def _check_kind(self, ref: Ref, target: Step, place: Place) -> None:
+        if not ref.classes:
+            if target.part:
+                cause = f"'{ref.step}' is no run to take a pretrained model from."
+                self.problems.add(place, f"{cause} Name a `config_path` step.")
+            return
+        step = target.child.learning_step if target.child else target
+        if step is None:
+            self.problems.add(place, f"'{ref.step}' learns nothing that could be referred to.")
+        elif step.part and not _is_one_of(step.part.factory, ref.classes):
+            wanted = " or ".join(option.__name__ for option in ref.classes)
+            self.problems.add(place, f"'{ref.step}' is a {step.part.name}. Refer to a {wanted}.")
+
     def _metric(self, given: Tree, place: Place) -> MetricSpec | None:
         keys = self.section(MetricKeys, given, place, open_=True)
         part = self.component(given, place, ["metric"], parameters(MetricKeys), name_key="name")
         if keys is None or part is None:
             return None
         return MetricSpec(str(keys.id or part.name), _plain(keys), part, place)
+
+
+def _is_one_of(factory: Factory, classes: Sequence[type]) -> bool:
+    """By name, since a child and its parent each import their own copy of a user's class."""
+    bases = getattr(factory, "__mro__", ())
+    if not is_component(factory):
+        bases = (*bases, *Transform.__mro__)
+    return any(base.__qualname__ == wanted.__qualname__ for base in bases for wanted in classes)
 
 
 def _plain(section: Any) -> Any:

@@ -48,6 +48,7 @@ class Variables:
         leads = bool(mentions and mentions[0].start() == 0 and mentions[0][2])
         if leads and mentions[0].end() == len(text):
             return values[0]
+        values = [getattr(value, "written", value) for value in values]
         # "{DATA}/train.json" is relative to wherever DATA was given.
         origin = values[0].origin if leads and isinstance(values[0], Text) else text.origin
         remaining = iter(values)

@@ -17,7 +17,7 @@ Found = Iterator[tuple[Place, str]]
 def check_wiring(config: Config, root: Place, complete: bool, problems: Problems) -> None:
     """Note all wiring problems. Sets are checked last: their problems follow from the others."""
     found = list(_unknown_columns(config, root, complete))
-    referred = {ref for step in config.steps if step.part for ref in step.part.refs()}
+    referred = {ref.step for step in config.steps if step.part for ref in step.part.refs()}
     for step in config.steps:
         found += _step_ports(step, is_referred_to=step.id in referred)
     for metric in config.metrics:

@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, NewType
+from typing import Any, ClassVar, NamedTuple, NewType, Protocol, runtime_checkable
 
 Columns = dict[str, list[Any]]
 """Named lists with one entry per example."""
@@ -19,6 +19,11 @@ A component with such a parameter saves what it loaded into its own folder. When
 the parameter is that folder, so the run needs no network.
 """
 
+
+class SavedModel(str):
+    """The value of a `Pretrained` parameter when a run is opened: the component's own copy."""
+
+
 Ask = Callable[[str, Callable[[str], Any]], Any]
 """(prompt, use) -> what `use` makes of a typed line. After a UserError, the line is asked again."""
 
@@ -27,6 +32,9 @@ class Component:
     """The base of every kind. All its methods are optional."""
 
     kind: ClassVar[str] = "transform"
+
+    format_1_defaults: ClassVar[Mapping[str, Any]] = {}
+    """The settings whose default was another in runs of format 1, which go on as they were."""
 
     @staticmethod
     def conflicts(settings: Mapping[str, Any]) -> Iterable[str]:
@@ -56,7 +64,8 @@ class Transform(Component):
     """Columns -> columns, nothing learned. Any plain function or callable class is one too.
 
     Define `__call__(self, *columns)`. Return a list, or a tuple of lists for several outputs;
-    with a NamedTuple a config can pick the outputs by name.
+    with a NamedTuple a config can pick the outputs by name. A costly output may be any sequence
+    that makes its entries on demand: it is read only if something needs it.
 
     For `check --data` it may define `audit(self, *columns)`, which gives Findings. As with a
     Metric, an optional argument gets the set's column of the same name.
@@ -88,9 +97,13 @@ class Derivation(Component):
 class Record(NamedTuple):
     """One example from a Reader.
 
-    Examples of one `group` (a context, a dialogue) never fall on both sides of a split.
-    `notes` name what was repaired or is odd; the engine counts and reports them. One that
-    `borrows` text from other groups is not trained on while any of those is held out.
+    Attributes:
+        group: Examples of one group, such as the questions on one context, never fall on both
+            sides of a split. Its name also decides the fold that it is dealt to.
+        notes: What was repaired or is odd. The engine counts and reports them.
+        borrows: Other groups whose text it shows. It is not trained on while one is held out.
+        text: The running text that a model could memorise. By its `fingerprint` the engine finds
+            the example in other sets, whatever their readers.
     """
 
     id: str
@@ -98,6 +111,7 @@ class Record(NamedTuple):
     values: Mapping[str, Any]
     notes: Sequence[str] = ()
     borrows: Sequence[str] = ()
+    text: str = ""
 
     def touches(self, groups: Container[str]) -> bool:
         """Whether it shows any text of those groups."""
@@ -120,11 +134,41 @@ class Finding(NamedTuple):
     rows: Sequence[int] | None = None
 
 
+class LabelCoverage(NamedTuple):
+    """How a column's gold labels meet those that a model can predict, its `inventory`."""
+
+    known: int
+    unknown: Mapping[str, int]
+    inventory: Sequence[str]
+
+
+@runtime_checkable
+class KnowsLabels(Protocol):
+    """A Model or an Estimator that can predict only the labels that it was trained on."""
+
+    def label_coverage(self, *columns: list[Any] | None) -> Iterable[LabelCoverage]:
+        """Compare a scored set's labels with its own.
+
+        It gets the columns that it learns from, with None for each that the set doesn't have.
+        """
+
+
+@runtime_checkable
+class LimitsInputs(Protocol):
+    """A Model that can't take every input. All sets are shown to it before it is trained."""
+
+    def refusals(self, *inputs: list[Any]) -> Iterable[tuple[int, str]]:
+        """The row of each example that it can't take, with the cause and the remedy."""
+
+
 class Reader(Component):
     """File -> records. `columns` names the keys of each record's values."""
 
     kind = "reader"
     columns: Sequence[str] = ()
+
+    per_file_settings: ClassVar[Sequence[str]] = ()
+    """Settings that are expected to differ from file to file, and whose default suits any."""
 
     def read(self, path: Path) -> Iterable[Record]:
         """The records of the file or folder at `path`."""
@@ -158,6 +202,7 @@ class Score:
     Attributes:
         parts: The same measure on named parts of the data.
         items: Each example's own score, `value` being their mean; or with `formula`, its counts.
+            Where most counts are zero, they may be the rows of a sparse matrix.
         formula: Computes the value from the counts, summed over the examples.
         basis: What else the value depends on, such as a vocabulary or the examples that could be
             scored. Reports compare two runs only if its `repr` is the same.
@@ -165,7 +210,7 @@ class Score:
 
     value: float
     parts: Mapping[str, float] = field(default_factory=dict)
-    items: Sequence[Any] = ()
+    items: Any = ()
     formula: Callable[[Any], float] | None = None
     basis: object = None
 
@@ -179,6 +224,8 @@ class Metric(Component):
 
     kind = "metric"
     higher_is_better: ClassVar[bool] = True
+    value_range: ClassVar[tuple[float, float] | None] = None
+    """Its lowest and highest possible value. A very small set gets an interval only with these."""
 
 
 def to_json(value: Any) -> str:

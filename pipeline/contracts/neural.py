@@ -1,9 +1,10 @@
 """The kinds of component that have gradients."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import copy
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import torch
 from numpy.typing import ArrayLike
@@ -11,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from pipeline.contracts import Component
+from pipeline.contracts.monitoring import pause_point
 from pipeline.contracts.packing import CPU_TOKENS, Vectors, within_budget
 from pipeline.errors import UserError
 from pipeline.progress import progress_bar
@@ -32,6 +34,42 @@ class Network(Component, nn.Module):
 
     saved_apart = False
     """Set by the engine on a component nested in a config: it gets a folder of its own."""
+
+    _trainable_before_freezing: list[str] | None = None
+
+    @staticmethod
+    def fine_tunes(settings: Mapping[str, Any]) -> bool | None:
+        """Whether it will train pretrained layers. None leaves that to the components in it."""
+        return None
+
+    @property
+    def is_frozen(self) -> bool:
+        """Whether it belongs to another step or run, and so learns nothing here."""
+        return self._trainable_before_freezing is not None
+
+    def freeze(self) -> None:
+        """From now on it has no gradients and no dropout, and its `survey` changes nothing."""
+        for module in self.modules():
+            if isinstance(module, Network) and not module.is_frozen:
+                trainable = [name for name, w in module.named_parameters() if w.requires_grad]
+                module._trainable_before_freezing = trainable
+                vars(module)["survey"] = _ignore
+        self.requires_grad_(False).eval()
+
+    def trainable_copy(self) -> Self:
+        """A copy as it was before `freeze`. Whoever holds the copy trains and saves it."""
+        duplicate = copy.deepcopy(self)
+        for name in self._trainable_before_freezing or ():
+            duplicate.get_parameter(name).requires_grad_()
+        for module in duplicate.modules():
+            if isinstance(module, Network):
+                module._trainable_before_freezing, module.saved_apart = None, False
+                vars(module).pop("survey", None)
+        return duplicate
+
+    def train(self, mode: bool = True) -> Self:
+        """As in torch, but a frozen network stays in evaluation mode."""
+        return super().train(mode and not self.is_frozen)
 
     def save(self, folder: Path) -> None:
         """Write the weights."""
@@ -160,9 +198,14 @@ class Head(Network):
 
 @contextmanager
 def showing_progress(doing: str, total: int, unit: str) -> Iterator[Callable[[int], Any]]:
-    """A function that advances a progress bar."""
+    """A function that advances a progress bar. Each call is also a `pause_point`."""
     with progress_bar(doing, total, unit) as bar:
-        yield bar.update
+
+        def advance(count: int) -> None:
+            bar.update(count)
+            pause_point()
+
+        yield advance
 
 
 def require_finite(*scores: Tensor | ArrayLike) -> None:
@@ -190,3 +233,7 @@ def read_weights(targets: dict[str, Tensor], path: Path) -> None:
             )
         with torch.no_grad():
             targets[name].copy_(saved[name])
+
+
+def _ignore(*_: Any) -> None:
+    """Stands in for the `survey` of a frozen network."""

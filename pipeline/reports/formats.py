@@ -1,9 +1,9 @@
 """One table as plain text, Markdown and LaTeX, and rows as CSV. In each, text stays text."""
 
 import csv
+import io
 import re
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.tables import table
@@ -70,15 +70,16 @@ def as_latex(source: Table) -> str:
     return "\n".join([*lines, r"\end{table}", ""])
 
 
-def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
+def as_csv(rows: Iterable[Sequence[object]]) -> str:
     """Text that a spreadsheet would take for a formula gets an apostrophe ahead."""
 
     def inert(value: object) -> object:
         is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
         return f"'{value}" if is_formula else value
 
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([map(inert, row) for row in rows])
+    text = io.StringIO(newline="")
+    csv.writer(text).writerows([map(inert, row) for row in rows])
+    return text.getvalue()
 
 
 def _cells(

@@ -1,18 +1,17 @@
 """The report of one run, alone or against another."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
-
-import numpy as np
 
 from pipeline import bootstrap
 from pipeline.errors import UserError
 from pipeline.reports.formats import Table, as_text, warning
-from pipeline.reports.page import Section, write_page
+from pipeline.reports.output import PAGE, write_report
+from pipeline.reports.page import Section, render_page
 from pipeline.reports.plots import training_curves
 from pipeline.runs.folder import Run
-from pipeline.runs.results import Results, SetResult, read_results
+from pipeline.runs.results import Comparisons, Results, read_results
 from pipeline.tables import number
 
 INTERVAL = f"{bootstrap.CONFIDENCE:.0%} interval"
@@ -37,15 +36,14 @@ def report_on_run(run: Run, other: Run | None, output: Path) -> str:
         if result.worst:
             text = f"The {len(result.worst)} lowest by {result.metrics[0]}, ties drawn at random."
             sections.append(Section(f"Worst errors on {set_name}", text, examples=result.worst))
-    write_page(output, name, sections)
+    write_report(output, {PAGE: render_page(name, sections)})
     return "\n\n".join(as_text(table) for table in tables.values() if table.rows)
 
 
-def interval_text(resamples: Sequence[float], groups: int, value: float) -> str:
-    """The confidence interval around `value`, or a dash where there is none."""
-    if not len(resamples):
-        return "-"
-    return " to ".join(number(end, like=value) for end in bootstrap.interval(resamples, groups))
+def interval_text(sample: bootstrap.Sample, like: float | None = None) -> str:
+    """The confidence interval, with the decimals of the score; or a dash where there is none."""
+    ends = sample.interval() or ()
+    return " to ".join(number(end, sample.value if like is None else like) for end in ends) or "-"
 
 
 def _results(run: Run) -> Results:
@@ -62,7 +60,7 @@ def _scores(results: Results) -> Table:
     rows = [
         [
             *(name, metric, number(value)),
-            interval_text(result.resamples.get(metric, ()), result.groups, value),
+            interval_text(result.sample(metric)),
             *(f"{result.scores['examples']:,}", f"{result.groups:,}"),
         ]
         for name, result in results.sets.items()
@@ -74,14 +72,18 @@ def _scores(results: Results) -> Table:
 
 
 def _comparison(ours: Results, theirs: Results, other: Run) -> Table:
-    rows = []
+    rows, comparisons = [], Comparisons()
     for name, result in ours.sets.items():
-        twins = [twin for twin in theirs.sets.values() if twin.identity == result.identity]
-        twin = theirs.sets[name] if theirs.sets.get(name) in twins else next(iter(twins), None)
-        for metric in result.metrics:
-            is_alike = any(own in theirs.definition(metric) for own in ours.definition(metric))
-            if twin and metric in twin.metrics and is_alike:
-                rows.append([name, metric, *_paired(result, twin, metric)])
+        # The set of the same name first, since two sets may hold the same examples.
+        candidates = sorted(theirs.sets, key=lambda other_name: other_name != name)
+        for metric in (metric for metric in result.metrics if metric not in result.caveats):
+            key = comparisons.key(result, metric)
+            for twin in map(theirs.sets.__getitem__, candidates):
+                if metric in twin.metrics and comparisons.key(twin, metric) == key:
+                    rows.append(
+                        [name, metric, *_paired(result.sample(metric), twin.sample(metric))]
+                    )
+                    break
     if not rows:
         raise UserError(
             f"A paired test needs one metric, set alike, on the same examples. {other.folder} "
@@ -95,17 +97,15 @@ def _comparison(ours: Results, theirs: Results, other: Run) -> Table:
     return Table(header, rows, 2, f"{caption} {warning(theirs.leaks)}".strip())
 
 
-def _paired(ours: SetResult, theirs: SetResult, metric: str) -> list[str]:
-    one, two = ours.scores[metric], theirs.scores[metric]
-    cells = [number(one), number(two, like=one), number(one - two, like=one)]
-    if not (metric in ours.resamples and metric in theirs.resamples):
+def _paired(ours: bootstrap.Sample, theirs: bootstrap.Sample) -> list[str]:
+    difference = ours.minus(theirs)
+    cells = [number(sample.value, like=ours.value) for sample in (ours, theirs, difference)]
+    if (p := difference.p_value()) is None:
         return [*cells, "-", "-"]
-    differences = np.subtract(ours.resamples[metric], theirs.resamples[metric]).tolist()
-    p = bootstrap.p_value(differences, ours.groups)
     # With no resample on the other side of zero, the resamples can tell no less.
-    is_bound = min(differences) > 0 or max(differences) < 0
-    is_bound &= ours.groups >= bootstrap.LEAST_GROUPS_FOR_PERCENTILES
-    return [*cells, interval_text(differences, ours.groups, one), f"{'≤ ' * is_bound}{p:.2g}"]
+    is_one_sided = min(difference.resamples) > 0 or max(difference.resamples) < 0
+    bound = "≤ " if is_one_sided and difference.uses_percentiles else ""
+    return [*cells, interval_text(difference, like=ours.value), f"{bound}{p:.2g}"]
 
 
 def _facts(run: Run) -> Iterator[list[str]]:

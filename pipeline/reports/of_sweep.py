@@ -8,9 +8,10 @@ from typing import Any
 
 from pipeline import bootstrap
 from pipeline.reports import plots
-from pipeline.reports.formats import Table, as_latex, as_markdown, as_text, write_csv
+from pipeline.reports.formats import Table, as_csv, as_latex, as_markdown, as_text
 from pipeline.reports.of_run import HOW_INTERVALS, INTERVAL, interval_text
-from pipeline.reports.page import Section, write_page
+from pipeline.reports.output import PAGE, write_report
+from pipeline.reports.page import Section, render_page
 from pipeline.reports.pivot import (
     Finished,
     Observation,
@@ -32,15 +33,14 @@ def report_on_sweep(study: Study, output: Path) -> str:
     trials = finished_trials(study)
     found = observations(study, trials)
     tables = pivots(study, found, trials)
-    output.mkdir(parents=True, exist_ok=True)
-    write_csv(output / "results.csv", _csv_rows(study, trials))
-    (output / "results.md").write_text("\n".join(map(as_markdown, tables)), encoding="utf-8")
-    (output / "results.tex").write_text("\n".join(map(as_latex, tables)), encoding="utf-8")
+    files = {
+        "results.csv": as_csv(_csv_rows(study, trials)).encode(),
+        "results.md": "\n".join(map(as_markdown, tables)).encode(),
+        "results.tex": "\n".join(map(as_latex, tables)).encode(),
+    }
     drawn = dict(_plots(study, found, incompleteness(study, trials)))
     for name, plot in drawn.items():
-        (output / "plots").mkdir(exist_ok=True)
-        (output / "plots" / f"{name}.svg").write_bytes(plot.svg)
-        (output / "plots" / f"{name}.png").write_bytes(plot.png)
+        files |= {f"plots/{name}.svg": plot.svg, f"plots/{name}.png": plot.png}
     sections = [
         *(Section(table.title or "Results", table=table) for table in tables),
         Section("Trials without results", table=_unfinished(study, trials)),
@@ -48,7 +48,7 @@ def report_on_sweep(study: Study, output: Path) -> str:
         Section("Training curves", plots=list(plots.training_curves(_by_setting(study, trials)))),
         Section("Each trial", "For its errors, report on a trial's folder.", _each_trial(trials)),
     ]
-    write_page(output, study.name, sections)
+    write_report(output, files | {PAGE: render_page(study.name, sections)})
     return "\n\n".join(map(as_text, tables)) if found else "The trials have no scores."
 
 
@@ -83,8 +83,8 @@ def _csv_rows(study: Study, trials: Sequence[Finished]) -> Iterator[list[Any]]:
             ]
             row += [run.steps, run.kept_step, trained_on]
             for metric in with_ends:
-                resamples = result.resamples.get(metric)
-                row += bootstrap.interval(resamples, result.groups) if resamples else [None, None]
+                interval = result.sample(metric).interval() if metric in result.scores else None
+                row += interval or [None, None]
             yield row
 
 
@@ -98,7 +98,7 @@ def _plots(
     others = sorted((key for key in study.keys if key != x), key=study.layout.columns.__contains__)
     sets_drawn = set()
     for (set_name, metric), cell in gather(found, ["set", "metric"]).items():
-        if study.layout.metrics or set_name not in sets_drawn:
+        if metric in study.layout.metrics or not (study.layout.metrics or set_name in sets_drawn):
             sets_drawn.add(set_name)
             name = re.sub(r"[^\w.-]", "_", f"{set_name}.{metric}.by.{x}")
             yield name, plots.against_value(cell.observations, x, others, note)
@@ -141,7 +141,7 @@ def _each_trial(trials: Sequence[Finished]) -> Table:
         [
             *(point.name, "kept" if run.has_model() else "deleted", name, metric),
             number(result.scores[metric]),
-            interval_text(result.resamples.get(metric, ()), result.groups, result.scores[metric]),
+            interval_text(result.sample(metric)),
             f"{run.steps:,}",
         ]
         for point, run, results in trials

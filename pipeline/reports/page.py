@@ -1,7 +1,7 @@
 """The HTML page. It holds its own pictures and style, and runs no script."""
 
 import base64
-import logging
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -15,8 +15,6 @@ from pipeline.reports.plots import Plot
 from pipeline.runs.results import Example
 from pipeline.tables import number
 
-log = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True)
 class Section:
@@ -29,17 +27,14 @@ class Section:
     examples: Sequence[Example] = ()
 
 
-def write_page(folder: Path, title: str, sections: Sequence[Section]) -> None:
-    """Write `report.html`, without the sections that are empty."""
+def render_page(title: str, sections: Sequence[Section]) -> bytes:
+    """The page, without the sections that are empty."""
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"base64": _base64, "number": number, "segments": _segments}
     environment.tests["best"] = lambda text: isinstance(text, Best)
     template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
     filled = [s for s in sections if (s.table and s.table.rows) or s.plots or s.examples]
-    path = folder / "report.html"
-    folder.mkdir(parents=True, exist_ok=True)
-    path.write_text(template.render(title=title, sections=filled), "utf-8", errors="replace")
-    log.info("Wrote %s", path)
+    return template.render(title=title, sections=filled).encode(errors="replace")
 
 
 def _base64(content: bytes) -> str:
@@ -49,7 +44,12 @@ def _base64(content: bytes) -> str:
 def _segments(marked: Marked) -> Iterator[tuple[str, str]]:
     """The text in pieces, each with the kinds of span that cover it. Spans may overlap."""
     kinds = {"gold": marked.gold, "predicted": marked.predicted}
-    edges = {edge for spans in kinds.values() for span in spans for edge in span}
-    for start, end in pairwise(sorted({0, len(marked.text), *edges})):
-        covering = [kind for kind, spans in kinds.items() if any(a <= start < b for a, b in spans)]
-        yield marked.text[start:end], " ".join(covering)
+    changes: dict[int, Counter[str]] = defaultdict(Counter)
+    for kind, spans in kinds.items():
+        for start, end in spans:
+            changes[start][kind] += 1
+            changes[end][kind] -= 1
+    open_spans: Counter[str] = Counter()
+    for start, end in pairwise(sorted({0, len(marked.text), *changes})):
+        open_spans.update(changes[start])
+        yield marked.text[start:end], " ".join(kind for kind in kinds if open_spans[kind] > 0)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,7 +11,14 @@ import numpy as np
 from pipeline.errors import UserError
 from pipeline.reports.formats import Best, Table, warning
 from pipeline.runs.folder import Run
-from pipeline.runs.results import VALID, Results, SetResult, read_validation
+from pipeline.runs.results import (
+    VALID,
+    WITHOUT_OVERLAP,
+    Comparisons,
+    Results,
+    SetResult,
+    read_validation,
+)
 from pipeline.studies.folder import REPEATS, Point, Study, label, short_key
 from pipeline.tables import number
 
@@ -30,12 +37,18 @@ class Finished(NamedTuple):
 
 
 class Observation(NamedTuple):
-    """One number of one trial. `values` are the trial's, with its `set` and `metric`."""
+    """One number of one trial.
+
+    Attributes:
+        values: The trial's, with the number's `set` and `metric`.
+        comparison_key: Equal for numbers that can be compared; None for a caveat.
+    """
 
     values: Mapping[str, Any]
     result: SetResult
     steps: int
     point: Point
+    comparison_key: Hashable
 
     @property
     def score(self) -> float:
@@ -67,9 +80,9 @@ class Cell:
         return self.mean if first.result.higher_is_better[first.values["metric"]] else -self.mean
 
     @property
-    def examples(self) -> frozenset[str]:
-        """Equal for cells that were scored on the same examples."""
-        return frozenset(seen.result.identity for seen in self.observations)
+    def comparison_key(self) -> frozenset[Hashable]:
+        """Equal for cells that can be compared."""
+        return frozenset(seen.comparison_key for seen in self.observations)
 
 
 def finished_trials(study: Study) -> list[Finished]:
@@ -91,16 +104,20 @@ def _with_validation(trial: Finished) -> Finished:
 
 def observations(study: Study, trials: Sequence[Finished]) -> list[Observation]:
     """The numbers of the sets and metrics that the layout asks for, in its order."""
-    found = [
-        Observation(point.values | {"set": name, "metric": metric}, result, steps, point)
-        for point, run, results in trials
-        for steps in [run.steps]
-        for name, result in results.sets.items()
-        for metric in result.metrics
-    ]
+    comparisons, found = Comparisons(), []
+    for point, run, results in trials:
+        steps = run.steps
+        for name, result in results.sets.items():
+            for metric in result.metrics:
+                key = None if metric in result.caveats else comparisons.key(result, metric)
+                values = point.values | {"set": name, "metric": metric}
+                found.append(Observation(values, result, steps, point, key))
     if len(trials) == len(study.points):  # or a name may belong to a trial that is still to come
         study.layout.require_names(*({s.values[key] for s in found} for key in ("set", "metric")))
-    for key, wanted in (("metric", study.layout.metrics), ("set", study.layout.sets)):
+    # No layout hides what qualifies the scores that it shows.
+    metrics = [name + ending for name in study.layout.metrics for ending in ("", WITHOUT_OVERLAP)]
+    metrics += [caveat for seen in found for caveat in seen.result.caveats] if metrics else []
+    for key, wanted in (("metric", dict.fromkeys(metrics)), ("set", study.layout.sets)):
         if wanted:
             found = [seen for name in wanted for seen in found if seen.values[key] == name]
     return found
@@ -191,10 +208,11 @@ def _pivot(
         for row in rows
     ]
     caption = _caption(study, cells, bool(best), trials)
-    contests = {(place[len(row_keys) :], cell.examples) for place, cell in cells.items()}
+    contests = {(place[len(row_keys) :], cell.comparison_key) for place, cell in cells.items()}
     if len(contests) > len(columns):
         caption += (
-            " Some cells of one column were scored on different examples: don't compare those."
+            " Some cells of one column differ in their examples, labels, vocabulary or metric: "
+            "don't compare those."
         )
     return Table(header, body, len(row_keys), caption, title)
 
@@ -211,11 +229,11 @@ def _in_order(study: Study, found: Sequence[Observation], keys: Sequence[str]) -
 
 
 def _best(cells: Mapping[Labels, Cell], row_length: int) -> set[Labels]:
-    """The best of each column, among the cells that were scored on the same examples."""
+    """The best of each column, among the cells that can be compared."""
     contests: dict[object, dict[Labels, float]] = defaultdict(dict)
     for place, cell in cells.items():
-        if not math.isnan(cell.merit):
-            contests[place[row_length:], cell.examples][place] = cell.merit
+        if None not in cell.comparison_key and not math.isnan(cell.merit):
+            contests[place[row_length:], cell.comparison_key][place] = cell.merit
     best = set()
     for merits in contests.values():
         top = max(merits.values())

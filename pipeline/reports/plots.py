@@ -187,8 +187,7 @@ def _spread(cell: Cell) -> tuple[float, float]:
 
 def _interval(cell: Cell) -> tuple[float, float]:
     [seen] = cell.observations
-    resamples = seen.result.resamples.get(seen.values["metric"])
-    return bootstrap.interval(resamples, seen.result.groups) if resamples else (np.nan, np.nan)
+    return seen.result.sample(seen.values["metric"]).interval() or (np.nan, np.nan)
 
 
 def _line(

@@ -1,5 +1,6 @@
 """Writes that a crash can't leave half done."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -11,10 +12,13 @@ from typing import Any
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 
+from pipeline.contracts.damage import damaged
+from pipeline.contracts.folders import data_files, has_format_stamp
 from pipeline.errors import UserError
 
 LOCK = ".lock"
 IN_PROGRESS = "in-progress"
+PARTIAL = ".partial"
 
 
 @contextmanager
@@ -34,7 +38,7 @@ def locked(folder: Path) -> Iterator[None]:
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """A path to write a file or folder to, which becomes `path` only once it is on the disk."""
-    partial = path.with_name(f"{path.name}.partial")
+    partial = partial_path(path)
     remove(partial)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -55,6 +59,17 @@ def atomic(path: Path) -> Iterator[Path]:
         remove(partial)
 
 
+def partial_path(path: Path) -> Path:
+    """Where `path` is written until it is whole. Being hidden, it is never read as data."""
+    return path.with_name(f".{path.name}{PARTIAL}")
+
+
+def visible_entries(folder: Path) -> set[str]:
+    """The names in a folder, without its lock and what a killed process left half written."""
+    names = {path.name for path in folder.glob("*")} - {LOCK}
+    return {name for name in names if not name.endswith(PARTIAL)}
+
+
 def share_weights(folder: Path) -> None:
     """Let those who may read the folder read its weights: safetensors keeps them to their owner."""
     for file in folder.rglob("*.safetensors"):
@@ -72,13 +87,26 @@ def read_stamped(path: Path, format_name: str, version: int) -> dict[str, Any]:
     """A JSON file that names its `format`; empty if it is missing or is something else."""
     try:
         stored = json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except OSError:
+        return {}
+    except ValueError as error:
+        if has_format_stamp(path):
+            raise damaged(path) from error
         return {}
     if not isinstance(stored, dict) or stored.get("format") != format_name:
         return {}
     if stored["format_version"] > version:
         raise UserError(f"{path.parent} was written by a newer release. Upgrade to open it.")
     return stored
+
+
+def path_checksum(path: Path) -> str:
+    """The sha256 of a file, or of the names and contents of a folder's data files."""
+    if not path.is_dir():
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    listing = [f"{f.relative_to(path).as_posix()} {path_checksum(f)}" for f in data_files(path)]
+    return hashlib.sha256(os.fsencode("\n".join(listing))).hexdigest()
 
 
 def copy_folder(source: Path, folder: Path) -> None:

@@ -1,6 +1,5 @@
 """The layout of a run folder."""
 
-import hashlib
 import json
 import shutil
 from collections.abc import Callable, Iterable
@@ -9,20 +8,35 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pipeline.config.specs import Config
+from pipeline.contracts.damage import damaged
+from pipeline.contracts.folders import RUN_MANIFEST, data_files
 from pipeline.errors import UserError
-from pipeline.runs.files import IN_PROGRESS, LOCK, atomic, locked, read_stamped, remove, write_json
+from pipeline.overlap import CHECKSUM_BYTES, is_whole_index
+from pipeline.runs.files import (
+    IN_PROGRESS,
+    LOCK,
+    atomic,
+    locked,
+    partial_path,
+    read_stamped,
+    remove,
+    visible_entries,
+    write_json,
+)
 
 RUNS = Path("runs")
 TRACKERS = "trackers"
 FORMAT = "pipeline-run"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-_MANIFEST, _GROUPS = "manifest.json", "groups.bin"
-_CHECKSUM_BYTES = 8
+REPORT_LISTING = ".report.json"
+
+_GROUPS = "groups.bin"
 # The manifest is last: while it stands, the folder is known as a run.
-_RESULTS = ("report.html", "earlier", "results.json")
+_RESULTS = ("report.html", REPORT_LISTING, "earlier", "results.json")
 _FOLDERS = ("checkpoints", "model", "imports")
-_ENTRIES = (*_RESULTS, *_FOLDERS, _GROUPS, "metrics.jsonl", "config.json", _MANIFEST)
+_ENTRIES = (*_RESULTS, *_FOLDERS, _GROUPS, "metrics.jsonl", "config.json", RUN_MANIFEST)
 
 
 @dataclass(frozen=True)
@@ -88,31 +102,61 @@ class Run:
     @property
     def manifest(self) -> dict[str, Any]:
         """The manifest as it is on the disk; empty if this is not a run."""
-        return read_stamped(self.folder / _MANIFEST, FORMAT, FORMAT_VERSION)
+        return read_stamped(self.folder / RUN_MANIFEST, FORMAT, FORMAT_VERSION)
 
-    def note_trained_on(self, groups: Iterable[str], earlier: Iterable["Run"]) -> None:
-        """Keep checksums of the training data's groups, and of those that `earlier` runs noted."""
-        known = set(map(_checksum, groups)).union(*(run._trained_on() for run in earlier))
+    @property
+    def format_version(self) -> int:
+        """The format that it was begun in. A run keeps its format when it is resumed."""
+        return int(self.manifest.get("format_version", FORMAT_VERSION))
+
+    def write_seen(self, checksums: Iterable[bytes]) -> None:
+        """Keep the checksums of the examples that shape its model."""
         with atomic(self.folder / _GROUPS) as partial:
-            partial.write_bytes(b"".join(sorted(known)))
+            partial.write_bytes(b"".join(sorted(checksums)))
 
-    def count_trained_on(self, groups: Iterable[str]) -> int:
-        """How many of `groups` its training data had."""
-        known = self._trained_on()
-        return sum(_checksum(group) in known for group in groups) if known else 0
+    def read_seen(self) -> set[bytes] | None:
+        """What `write_seen` kept; None if the file is gone."""
+        path = self.folder / _GROUPS
+        if not path.exists():
+            return None
+        content = path.read_bytes()
+        size = self.manifest.get("files", {}).get(_GROUPS)
+        if not (is_whole_index(content) if size is None else len(content) == size):
+            raise damaged(path, "Copy it again, or delete it to go on without the overlap check.")
+        return {content[at : at + CHECKSUM_BYTES] for at in range(0, len(content), CHECKSUM_BYTES)}
+
+    def file_sizes(self) -> dict[str, int]:
+        """For the manifest: the files that it needs whole. Each child lists its own."""
+        files = [*data_files(self.folder / "model"), *data_files(self.folder / "imports")]
+        return {
+            file.relative_to(self.folder).as_posix(): file.stat().st_size
+            for file in (*files, self.folder / _GROUPS)
+            if file.is_file()
+        }
+
+    def require_whole(self, folder: Path) -> None:
+        """Raise if a file that the run saved under `folder` is gone or cut short."""
+        for name, size in self.manifest.get("files", {}).items():
+            path = self.folder / name
+            if path.is_relative_to(folder) and not (path.exists() and path.stat().st_size >= size):
+                raise damaged(path)
 
     def children(self) -> list["Run"]:
         """Its own copies of the runs nested in it, at any depth."""
-        return [Run(file.parent) for file in sorted(self.folder.glob(f"model/**/{_MANIFEST}"))]
+        return [Run(file.parent) for file in sorted(self.folder.glob(f"model/**/{RUN_MANIFEST}"))]
 
     def update_manifest(self, **changes: Any) -> None:
         """Write the manifest, with `changes`."""
         header = {"format": FORMAT, "format_version": FORMAT_VERSION}
-        write_json(self.folder / _MANIFEST, header | self.manifest | changes)
+        write_json(self.folder / RUN_MANIFEST, header | self.manifest | changes)
 
     def exists(self) -> bool:
         """Whether the folder holds a run, finished or not."""
         return bool(self.manifest or self.successor.manifest)
+
+    def owns(self, path: Path) -> bool:
+        """Whether `path`, which lies in its folder, is or would be one of the run's own files."""
+        return path.relative_to(self.folder).parts[0] in (*_ENTRIES, LOCK)
 
     def holds_work(self) -> bool:
         """False also for what a failed start left, such as one with a misspelt encoder."""
@@ -162,7 +206,7 @@ class Run:
 
     def require_no_strangers(self) -> None:
         """Raise if the folder holds files and no run."""
-        if self.folder.is_file() or (self.folder.exists() and not self.exists() and self._files()):
+        if self.folder.is_file() or (not self.exists() and visible_entries(self.folder)):
             raise UserError(
                 f"{self.folder} holds files that are not a run, and nothing there was changed. "
                 "Name an empty or new folder with --run-dir."
@@ -175,7 +219,10 @@ class Run:
 
     def logged(self) -> list[dict[str, Any]]:
         """The lines of the metrics file."""
-        return [json.loads(line) for line in self.metrics_file.read_bytes().splitlines()]
+        try:
+            return [json.loads(line) for line in self.metrics_file.read_bytes().splitlines()]
+        except ValueError as error:
+            raise damaged(self.metrics_file, "Copy it again, or delete its broken line.") from error
 
     def validation_scores(self) -> dict[str, dict[str, float]]:
         """By set, those of the step that it kept."""
@@ -185,9 +232,11 @@ class Run:
 
     def drop_lines(self, is_stale: Callable[[dict[str, Any]], bool]) -> None:
         """Take some lines out of the metrics file."""
-        lines = self.metrics_file.read_bytes().splitlines(keepends=True)
+        kept = [
+            json.dumps(line, ensure_ascii=False) for line in self.logged() if not is_stale(line)
+        ]
         with atomic(self.metrics_file) as partial:
-            partial.write_bytes(b"".join(line for line in lines if not is_stale(json.loads(line))))
+            partial.write_text("".join(f"{line}\n" for line in kept), encoding="utf-8")
 
     def truncate_log(self, size: int) -> None:
         """Drop the lines that were logged after the metrics file had `size` bytes."""
@@ -202,29 +251,45 @@ class Run:
         """Delete the run's own files, and nothing else in its folder."""
         for entry in _ENTRIES:
             remove(self.folder / entry)
+            remove(partial_path(self.folder / entry))
+
+    def discard_successor(self) -> None:
+        """Make way for a new successor. Files that a user put in its folder stay."""
+        successor = self.successor
+        if successor.manifest:
+            successor.clear()
+        elif clashes := visible_entries(successor.folder) & set(_ENTRIES):
+            raise UserError(
+                f"{successor.folder / min(clashes)} belongs to no run, and is in the way. Move it."
+            )
+        _remove_if_empty(successor.folder)
+
+    def take_over(self, other: "Run") -> None:
+        """Move the files of `other` into this folder. The manifest goes last."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if (other.folder / TRACKERS).is_dir():  # it was trained on another machine
+            shutil.copytree(other.folder / TRACKERS, self.folder / TRACKERS, dirs_exist_ok=True)
+            remove(other.folder / TRACKERS)
+        for entry in _ENTRIES:
+            if (other.folder / entry).exists():
+                (other.folder / entry).rename(self.folder / entry)
+        _remove_if_empty(other.folder)
 
     def promote_successor(self) -> None:
         """Replace this run by its finished successor. After a crash, a second call completes it."""
-        successor = self.successor.folder
         if self.manifest:
             self.clear()
-        for entry in _ENTRIES:
-            if (successor / entry).exists():
-                (successor / entry).rename(self.folder / entry)
-        if (successor / TRACKERS).is_dir():  # it was trained on another machine
-            shutil.copytree(successor / TRACKERS, self.folder / TRACKERS, dirs_exist_ok=True)
-        remove(successor)
-
-    def _trained_on(self) -> set[bytes]:
-        kept = (self.folder / _GROUPS).read_bytes() if (self.folder / _GROUPS).exists() else b""
-        return {kept[at : at + _CHECKSUM_BYTES] for at in range(0, len(kept), _CHECKSUM_BYTES)}
-
-    def _files(self) -> set[str]:
-        return {path.name for path in self.folder.iterdir()} - {LOCK, f"{_MANIFEST}.partial"}
+        self.take_over(self.successor)
 
 
-def _checksum(group: str) -> bytes:
-    return hashlib.blake2s(ascii(group).encode(), digest_size=_CHECKSUM_BYTES).digest()
+def _remove_if_empty(folder: Path) -> None:
+    if folder.is_dir() and not visible_entries(folder):
+        remove(folder)
+
+
+def default_run(config: Config) -> Run:
+    """A run's own folder, or `runs/<config name>`."""
+    return Run(config.path if config.is_of_run and config.path else RUNS / config.name)
 
 
 def newest_run() -> Run:

@@ -6,13 +6,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import download
 import registry
 from pipeline.config import wiring
 from pipeline.config.sections import SPLITS, MetricKeys, SetKeys, StepKeys, TrainSettings
 from pipeline.config.signatures import REQUIRED, parameters
 from pipeline.config.specs import Config, Part, Step, dump_step, dump_value
+from pipeline.runs.files import path_checksum
 from pipeline.runs.folder import Run
+from pipeline.runs.migration import as_trained, stored_recipe
 
 Recipe = dict[str, Any]
 """Values by their `--set` key."""
@@ -37,7 +38,7 @@ def recipe(config: Config, checksum: Checksum | None = None) -> Recipe:
         steps |= wiring.needs(config, config.metrics[0].keys.inputs).steps
     for step in reversed(config.steps):
         if step.id in steps and step.part:
-            steps |= {*step.part.refs(), step.keys.ref or step.id}
+            steps |= {*(ref.step for ref in step.part.refs()), step.keys.ref or step.id}
     used = [step for step in config.steps if step.id in steps]
     sections: Recipe = {"chainer": _steps_recipe(used, checksum)}
     if wiring.has_training(config):
@@ -71,14 +72,15 @@ def chain_recipe(config: Config, checksum: Checksum | None = None) -> Recipe:
 
 def edited_steps(config: Config, run: Run, checksum: Checksum | None = None) -> list[str]:
     """How the steps of `config` differ from those that `run` saved, one sentence a key."""
-    return changes(run.manifest["chain"], chain_recipe(config, checksum))
+    return changes(stored_recipe(run, "chain"), chain_recipe(as_trained(config, run), checksum))
 
 
 def differences(
     config: Config, run: Run, allowed: Allowance | None = None, checksum: Checksum | None = None
 ) -> list[str]:
     """How `config` differs from what trained `run`, one sentence a key."""
-    found = changes(run.manifest["recipe"], recipe(config, checksum), allowed)
+    config = as_trained(config, run)
+    found = changes(stored_recipe(run, "recipe"), recipe(config, checksum), allowed)
     for step in config.steps:
         copy = Run(run.step_folder(step.id))
         if step.child and copy.exists():
@@ -117,14 +119,14 @@ def is_in_recipe(step: Step, run: Run) -> bool:
 
 def has_same_settings(step: Step, first: Run, second: Run) -> bool:
     """Whether two runs built `step` alike, whatever they fitted it on."""
-    old, new = (_of_step(run.manifest["chain"], step) for run in (first, second))
+    old, new = (_of_step(stored_recipe(run, "chain"), step) for run in (first, second))
     return not changes(old, new)
 
 
 def is_as_saved(step: Step, run: Run, check_files: bool) -> bool:
     """False if the step, or a file that it names, was edited after `run` saved it."""
     now = _step_recipe(step, _checksum if check_files else lambda _: None)
-    then = _of_step(run.manifest["chain"], step)
+    then = _of_step(stored_recipe(run, "chain"), step)
     return not changes(then, dict(_flatten(now, f"chainer.{step.id}")))
 
 
@@ -142,7 +144,7 @@ def is_harmless_to_a_run(key: str, *_: Any) -> bool:
 def part_recipe(part: Part) -> Recipe:
     """One component's settings, and the checksums of the files that they name."""
     settings: Recipe = dump_value(part)
-    return settings | _contents(part, _checksum)
+    return dict(_flatten(settings | _contents(part, _checksum), ""))
 
 
 def named_sources(config: Config) -> list[str]:
@@ -226,7 +228,7 @@ def _checksum(source: str) -> str | None:
     if not (path.is_absolute() and path.exists()):
         return None
     # A run's model changes only when it finishes anew, while its other files may grow.
-    return Run(path).manifest.get("finished") or download.sha256(path)
+    return Run(path).manifest.get("finished") or path_checksum(path)
 
 
 def _flatten(value: Any, key: str) -> Iterator[tuple[str, Any]]:

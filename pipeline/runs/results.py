@@ -2,15 +2,23 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from pipeline import bootstrap
 from pipeline.contracts import Marked, to_json
+from pipeline.contracts.damage import damaged
 from pipeline.runs.files import atomic, read_stamped
 from pipeline.runs.folder import FORMAT_VERSION, Run
 
 FORMAT = "pipeline-results"
 VALID = "valid."
+WITHOUT_OVERLAP = "_without_overlap"
+"""Ends the name of a score that leaves out the examples which also shaped the model."""
+
+Definition = dict[str, Any]
+"""What a score measures: its metric's `settings`, its `gold` labels, and which `rows`."""
 
 
 @dataclass(frozen=True)
@@ -24,19 +32,32 @@ class Example:
 
 @dataclass(frozen=True)
 class SetResult:
-    """One scored set. Two with the same `identity` hold the same examples in the same order."""
+    """One scored set. Each dictionary goes by the names of `scores`.
+
+    Attributes:
+        identity: Equal for sets that hold the same examples in the same order.
+        caveats: The names of the numbers that qualify the others, such as `unknown_labels`.
+    """
 
     scores: dict[str, float]
     higher_is_better: dict[str, bool]
     identity: str
     groups: int
+    definitions: dict[str, Definition] = field(default_factory=dict)
+    caveats: list[str] = field(default_factory=list)
+    ranges: dict[str, bootstrap.Range] = field(default_factory=dict)
     resamples: dict[str, list[float]] = field(default_factory=dict)
     worst: list[Example] = field(default_factory=list)
 
     @property
     def metrics(self) -> list[str]:
-        """The names of its scores, in the config's order."""
+        """The names of its scores, in the config's order, and then its caveats."""
         return list(self.higher_is_better)
+
+    def sample(self, metric: str) -> bootstrap.Sample:
+        """A score with all that its interval rests on."""
+        resamples, bounds = self.resamples.get(metric, []), self.ranges.get(metric)
+        return bootstrap.Sample(self.scores[metric], resamples, self.groups, bounds)
 
 
 @dataclass(frozen=True)
@@ -47,13 +68,30 @@ class Results:
     recipe: dict[str, Any]
     leaks: list[str]
 
-    def definition(self, metric: str) -> list[dict[str, Any]]:
-        """The settings and the gold column of each metric that this score may come from."""
-        entries: dict[str, dict[str, Any]] = defaultdict(dict)
-        for key, value in self.recipe.items():
-            if found := re.fullmatch(r"train\.metrics\.(\d+)\.(?!sets$)(.+)", key):
-                entries[found[1]][found[2]] = value[0] if found[2] == "inputs" else value
-        return [own for own in entries.values() if metric.startswith(own.get("id") or own["name"])]
+
+class Comparisons:
+    """The one definition of scores that may be ranked or tested against each other.
+
+    They must be of the same examples, on the same basis (such as a vocabulary), against the same
+    gold labels, by a metric that is set alike.
+    """
+
+    def __init__(self) -> None:
+        self._classes: dict[tuple[str, str], list[Definition]] = defaultdict(list)
+
+    def key(self, result: SetResult, metric: str) -> Hashable:
+        """Equal for comparable scores, among those that this object was asked about."""
+        classes, definition = (
+            self._classes[result.identity, metric],
+            result.definitions.get(metric, {}),
+        )
+        for number, known in enumerate(classes):
+            # Format 1 recorded less, so only what both have can tell two apart.
+            if all(known[key] == definition[key] for key in known.keys() & definition.keys()):
+                known |= definition
+                return result.identity, metric, number
+        classes.append(dict(definition))
+        return result.identity, metric, len(classes) - 1
 
 
 def write_results(run: Run, results: Results) -> None:
@@ -68,30 +106,58 @@ def write_results(run: Run, results: Results) -> None:
 def read_results(run: Run) -> Results | None:
     """None until the run is both trained and scored."""
     stored = read_stamped(run.results_file, FORMAT, FORMAT_VERSION)
+    if run.results_file.exists() and not stored:
+        raise damaged(run.results_file)
     if not (stored and run.is_finished()):
         return None
-    sets = {
-        name: SetResult(**entry | {"worst": [_example(example) for example in entry["worst"]]})
-        for name, entry in stored["sets"].items()
-    }
+    sets = {}
+    for name, entry in stored["sets"].items():
+        if stored["format_version"] == 1:
+            entry["definitions"] = _format_1_definitions(stored["recipe"], name, entry["scores"])
+        sets[name] = SetResult(**entry | {"worst": list(map(_example, entry["worst"]))})
     return Results(sets, stored["recipe"], stored["leaks"])
 
 
 def validation_facts(sets: dict[str, SetResult]) -> dict[str, dict[str, Any]]:
     """For the manifest: what the metrics file does not tell of the validation sets."""
-    kept = ("higher_is_better", "identity", "groups")
-    return {name: {key: getattr(own, key) for key in kept} for name, own in sets.items()}
+    kept = ("higher_is_better", "identity", "groups", "definitions", "caveats")
+    return {name: {key: getattr(result, key) for key in kept} for name, result in sets.items()}
 
 
 def read_validation(run: Run) -> dict[str, SetResult]:
     """A finished run's validation sets as `valid.NAME`, at the step that it kept."""
-    facts, sets = run.manifest.get("validation", {}), {}
+    manifest, sets = run.manifest, {}
     for name, scores in run.validation_scores().items():
-        if own := facts.get(name):
+        if facts := manifest.get("validation", {}).get(name):
             # A measure may be undefined at one step and not at another.
-            known = {key: up for key, up in own["higher_is_better"].items() if key in scores}
-            sets[f"{VALID}{name}"] = SetResult(scores, known, own["identity"], own["groups"])
+            known = {key: up for key, up in facts["higher_is_better"].items() if key in scores}
+            if "definitions" not in facts:  # format 1 recorded the first metric's settings alone
+                firsts = zip(known, manifest.get("validated_with", ()), strict=False)
+                facts["definitions"] = {key: {"settings": settings} for key, settings in firsts}
+            sets[f"{VALID}{name}"] = SetResult(scores, **facts | {"higher_is_better": known})
     return sets
+
+
+def _format_1_definitions(
+    recipe: dict[str, Any], set_name: str, score_names: Iterable[str]
+) -> dict[str, Definition]:
+    """Format 1 has each metric's settings in the recipe, and of its gold labels just the column."""
+    entries: dict[str, dict[str, Any]] = defaultdict(dict)
+    for key, value in recipe.items():
+        if found := re.fullmatch(r"train\.metrics\.(\d+)\.(.+)", key):
+            entries[found[1]][found[2]] = value
+    by_label = {}
+    for settings in entries.values():
+        settings["class_name"] = settings.pop("name")
+        label, column = settings.pop("id", settings["class_name"]), settings.pop("inputs")[0]
+        if {"test", set_name, f"test.{set_name}"} & set(settings.pop("sets", ["test"])):
+            by_label[label] = {"settings": settings, "column": column}
+    return {
+        name: by_label[label]
+        for label in sorted(by_label, key=len)  # the longest label that fits a name wins
+        for name in score_names
+        if f"{name}_".startswith(f"{label}_")
+    }
 
 
 def _example(stored: dict[str, Any]) -> Example:

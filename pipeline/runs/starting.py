@@ -12,8 +12,9 @@ from pipeline.config.specs import Config
 from pipeline.config.variables import escaped
 from pipeline.datasets import DataSet
 from pipeline.errors import UserError
+from pipeline.leakage import seen_checksums
 from pipeline.runs.files import atomic, copy_folder, remove, write_json
-from pipeline.runs.folder import Run
+from pipeline.runs.folder import Run, default_run
 from pipeline.runs.recipe import (
     Checksum,
     Recipe,
@@ -25,7 +26,7 @@ from pipeline.runs.recipe import (
     recipe,
 )
 from pipeline.runs.results import read_results
-from pipeline.runs.targets import built_on, default_run, is_of_run, require_same_steps
+from pipeline.runs.targets import built_on, require_same_steps
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +40,6 @@ def admit(config: Config, run: Run, resume: bool, overwrite: bool) -> None:
     """Raise unless `config` may be trained in `run`. Call it under the run's lock."""
     if run.successor.is_finished():
         run.promote_successor()
-    if not run.successor.holds_work():
-        remove(run.successor.folder)
     if run.holds_work() and not (resume or overwrite):
         raise UserError(
             f"{run.folder} already holds a run. Pass --resume to continue it, --overwrite to "
@@ -48,17 +47,12 @@ def admit(config: Config, run: Run, resume: bool, overwrite: bool) -> None:
         )
     if not resume and _is_own(config, run) and not run.is_finished():
         raise UserError(f"Starting anew would delete {config.path}. Name the original config.")
+    if run.successor.exists() and not run.successor.holds_work():
+        run.discard_successor()
     if resume and run.holds_work():
         if run.latest.is_finished():
             run.require_finished()
         _refuse_changes(run, differences(config, run.latest, is_longer_training))
-    elif config.train.epochs and not config.model_step and not is_of_run(config):
-        for step in config.steps:
-            if step.part and "epochs" in step.part.settings:
-                raise UserError(
-                    f"train.epochs is for a Model, and '{config.name}' has none. "
-                    f"Set chainer.{step.id}.epochs in its place."
-                )
 
 
 def start(
@@ -78,9 +72,11 @@ def start(
             if not differences(config, run, checksum=checksum):
                 require_same_steps(config, run)
                 return None
+            run.discard_successor()
             facts = {"continues": run.manifest["finished"], "started": _now()}
+            facts["format_version"] = run.format_version
     else:
-        remove(run.successor.folder)
+        run.discard_successor()
         work.clear()
         facts = {"started": _now()}
     work.update_manifest(
@@ -93,10 +89,9 @@ def start(
         recipe=recipe(config, checksum),
         chain=chain_recipe(config, checksum),
     )
-    groups = set().union(*(own.shown_groups() for own in sets if own.spec.split == "train"))
     # A raw set may have been cut for other test sets before.
     earlier = [run] if "continues" in work.manifest else built_on(config, work)
-    work.note_trained_on(groups, [work, *earlier])
+    work.write_seen(seen_checksums(sets, [work, *earlier]))
     _copy_parts(config, work, run)
     _write_config(config, work)
     if "continues" in work.manifest and not work.checkpoints.exists():
@@ -107,7 +102,7 @@ def start(
 
 def finish(run: Run, work: Run, **facts: Any) -> None:
     """Mark `work` as finished, and let it take the place of `run`."""
-    work.update_manifest(**facts, finished=_now())
+    work.update_manifest(**facts, files=work.file_sizes(), finished=_now())
     remove(work.checkpoints)
     if work != run:
         run.promote_successor()
@@ -115,7 +110,10 @@ def finish(run: Run, work: Run, **facts: Any) -> None:
 
 def take_on_tests(config: Config, run: Run, sets: list[DataSet], scored_with: Recipe) -> None:
     """Let a finished run describe the test sets and metrics that it was just scored with."""
-    before = read_results(run)
+    try:
+        before = read_results(run)
+    except UserError:  # they are damaged, and have just been computed anew
+        before = None
     if before and not changes(before.recipe, scored_with):
         return
     if before:

@@ -8,21 +8,18 @@ from pipeline.config.loading import Target, load_config
 from pipeline.config.overrides import Overrides
 from pipeline.config.specs import Config
 from pipeline.errors import UserError
-from pipeline.runs.folder import RUNS, Run
+from pipeline.runs.folder import Run, default_run
+from pipeline.runs.migration import as_trained
 from pipeline.runs.recipe import differences, edited_steps, is_harmless_to_a_run, named_sources
 
 
 def open_target(target: Target, overrides: Overrides) -> tuple[Config, Run | None]:
     """The config of `target`, and the run that holds its model."""
     config = load_config(target, overrides)
-    run = trained_run(config, bool(overrides))
+    run = trained_run(config, overrides.change_anything)
+    config = as_trained(config, run)
     # Test files of the user's own take the place of a fold too.
     return replace(config, fold=None) if overrides.files.get("test") else config, run
-
-
-def default_run(config: Config) -> Run:
-    """A run's own folder, or `runs/<config name>`."""
-    return Run(config.path if is_of_run(config) and config.path else RUNS / config.name)
 
 
 def built_on(config: Config, parent: Run | None = None) -> list[Run]:
@@ -48,7 +45,7 @@ def trained_run(config: Config, overridden: bool = False) -> Run | None:
             f"Run `python -m pipeline train {config.path}` first, or name a run folder."
         )
     run.require_finished()
-    if not is_of_run(config):
+    if not config.is_of_run:
         changes = differences(config, run)
     elif overridden:
         changes = differences(config, run, is_harmless_to_a_run)
@@ -77,11 +74,6 @@ def is_trained_child(child: Config) -> bool:
     if not default_run(child).is_finished():
         return False
     trained_run(child)
-    if not is_of_run(child):
+    if not child.is_of_run:
         require_same_steps(child, default_run(child))
     return True
-
-
-def is_of_run(config: Config) -> bool:
-    """Whether it was opened by its run's folder, and so stands for that run as it was saved."""
-    return bool(config.path and config.path.is_dir())

@@ -1,14 +1,51 @@
-"""Requests that wait at the same time go through the model together."""
+"""Requests of like size that wait at the same time go through the model together.
+
+Each class of size has its own queue and thread. The threads take turns at the model, one forward
+pass at a time, so a small request never waits for all of a large one.
+"""
 
 import asyncio
+import threading
+from bisect import bisect
 from collections import deque
 from collections.abc import Callable
 from itertools import islice
 from typing import NamedTuple
 
 from pipeline.contracts import Columns
+from pipeline.contracts.monitoring import pausing_with
 
 BATCH_EXAMPLES, BATCH_BYTES = 256, 2**20
+SIZE_CLASSES = (2**13, 2**16)
+"""The bytes at which a request belongs to the next queue."""
+
+Predict = Callable[[Columns], Columns]
+
+
+class _Abandoned(BaseException):
+    """Ends a prediction whose clients have all gone. No component's `except` may stop it."""
+
+
+class _Turns:
+    """A lock that serves its threads in the order in which they came."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._issued = self._serving = 0
+
+    def __enter__(self) -> None:
+        with self._changed:
+            ticket, self._issued = self._issued, self._issued + 1
+            self._changed.wait_for(lambda: self._serving == ticket)
+
+    def __exit__(self, *_: object) -> None:
+        with self._changed:
+            self._serving += 1
+            self._changed.notify_all()
+
+    def give_way(self) -> None:
+        self.__exit__()
+        self.__enter__()
 
 
 class _Waiting(NamedTuple):
@@ -22,15 +59,24 @@ class _Waiting(NamedTuple):
 
 
 class Batcher:
-    """One batch is in the model at a time, in a thread, so the server goes on listening."""
+    """The model computes in other threads, so the server goes on listening."""
 
-    def __init__(self, predict: Callable[[Columns], Columns]) -> None:
-        self._predict = predict
+    def __init__(self, predict: Predict) -> None:
+        turns = _Turns()
+        self._queues = [_Queue(predict, turns) for _ in range(len(SIZE_CLASSES) + 1)]
+
+    async def __call__(self, columns: Columns, size: int) -> Columns:
+        """The outputs for one request of `size` bytes. If it is cancelled, it is dropped."""
+        return await self._queues[bisect(SIZE_CLASSES, size)].submit(columns, size)
+
+
+class _Queue:
+    def __init__(self, predict: Predict, turns: _Turns) -> None:
+        self._predict, self._turns = predict, turns
         self._waiting: deque[_Waiting] = deque()
         self._worker: asyncio.Task[None] | None = None
 
-    async def __call__(self, columns: Columns, size: int) -> Columns:
-        """The outputs for one request of `size` bytes. If it is cancelled, it is passed over."""
+    async def submit(self, columns: Columns, size: int) -> Columns:
         request = _Waiting(columns, size, asyncio.get_running_loop().create_future())
         self._waiting.append(request)
         if not self._worker or self._worker.done():
@@ -52,7 +98,9 @@ class Batcher:
             name: [v for one in batch for v in one.columns[name]] for name in batch[0].columns
         }
         try:
-            outputs = await asyncio.to_thread(self._predict, joined)
+            outputs = await asyncio.to_thread(self._compute, joined, batch)
+        except _Abandoned:
+            return
         except Exception as error:
             if len(batch) > 1:  # one request's mistake must not fail the others, nor show to them
                 for request in batch:
@@ -65,6 +113,15 @@ class Batcher:
             own = {name: list(islice(rest, request.examples)) for name, rest in remaining.items()}
             if not request.answer.done():
                 request.answer.set_result(own)
+
+    def _compute(self, columns: Columns, batch: list[_Waiting]) -> Columns:
+        def pause() -> None:
+            self._turns.give_way()
+            if all(request.answer.done() for request in batch):
+                raise _Abandoned
+
+        with self._turns, pausing_with(pause):
+            return self._predict(columns)
 
 
 def _fits(batch: list[_Waiting]) -> bool:

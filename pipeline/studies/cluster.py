@@ -16,10 +16,8 @@ import download
 from pipeline import __version__
 from pipeline.errors import UserError
 from pipeline.runs import starting
-from pipeline.runs.files import remove
-from pipeline.runs.folder import Run
+from pipeline.runs.folder import Run, default_run
 from pipeline.runs.recipe import checksums, named_sources, recipe
-from pipeline.runs.targets import default_run
 from pipeline.studies import remote
 from pipeline.studies.folder import read_study
 from pipeline.studies.planning import Job
@@ -136,8 +134,8 @@ class ClusterRunner:
         remote.unpack(packed, arrived.folder)
         starting.adopt(job.config, arrived, self._checksum)
         with job.run.locked():
-            remove(job.run.successor.folder)
-            arrived.folder.rename(job.run.successor.folder)
+            job.run.discard_successor()
+            job.run.successor.take_over(arrived)
             job.run.promote_successor()
         self._parcels.pop(job.run.folder, None)
 

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pipeline.config.sections import Names
+from pipeline.contracts.folders import SWEEP_INDEX
 from pipeline.errors import UserError, choices
 from pipeline.runs.files import read_stamped, write_json
 from pipeline.runs.folder import Run
 from pipeline.runs.results import Results, read_results
 
 FORMAT = "pipeline-sweep"
-FORMAT_VERSION = 1
-INDEX = "sweep.json"
+FORMAT_VERSION = 2
 
 REPEATS = ("seed", "fold")
 BUILT_IN_KEYS = (*REPEATS, "set", "metric")
@@ -73,6 +73,7 @@ class Study:
     keys: list[str]
     points: list[Point]
     layout: Layout
+    format_version: int = FORMAT_VERSION
 
     def run(self, point: Point) -> Run:
         """A trial's run folder."""
@@ -87,19 +88,10 @@ class Study:
         is_intact = point.status == "finished" and point.checksum == self._checksum(point)
         return read_results(self.run(point)) if is_intact else None
 
-    def clear_report(self) -> None:
-        """Delete a report that is about to be out of date."""
-        tables = ("results.csv", "results.md", "results.tex")
-        for pattern in ("report.html", *tables, "plots/*.by.*.png", "plots/*.by.*.svg"):
-            for path in self.folder.glob(pattern):
-                path.unlink()
-
     def save(self) -> None:
         """Write `sweep.json`."""
         stored = {key: value for key, value in asdict(self).items() if key != "folder"}
-        write_json(
-            self.folder / INDEX, {"format": FORMAT, "format_version": FORMAT_VERSION} | stored
-        )
+        write_json(self.folder / SWEEP_INDEX, {"format": FORMAT} | stored)
 
     def _checksum(self, point: Point) -> str | None:
         run = self.run(point)
@@ -110,12 +102,20 @@ class Study:
 
 def read_study(folder: Path) -> Study | None:
     """None if the folder holds no sweep."""
-    stored = read_stamped(folder / INDEX, FORMAT, FORMAT_VERSION)
+    stored = read_stamped(folder / SWEEP_INDEX, FORMAT, FORMAT_VERSION)
     if not stored:
         return None
     points = [Point(**point) for point in stored["points"]]
     layout = Layout(**stored["layout"])
-    return Study(folder, stored["id"], stored["name"], stored["keys"], points, layout)
+    return Study(
+        folder,
+        stored["id"],
+        stored["name"],
+        stored["keys"],
+        points,
+        layout,
+        stored["format_version"],
+    )
 
 
 def label(value: Any) -> str:

@@ -4,15 +4,16 @@ import math
 from collections.abc import Hashable
 
 from pipeline.config import wiring
+from pipeline.runs.results import Comparisons, read_validation
 from pipeline.studies.planning import Job
 from pipeline.studies.sweep_file import Keep
 
 
 class Keeper:
-    """`best` keeps one trial for each way of validating, since their scores can't be compared."""
+    """`best` keeps one trial for each class of validation scores that can be compared."""
 
     def __init__(self, keep: Keep) -> None:
-        self._keep = keep
+        self._keep, self._comparisons = keep, Comparisons()
         self._best: dict[Hashable, tuple[float, Job]] = {}
         self._without_model: list[tuple[Hashable, float, Job]] = []
 
@@ -34,7 +35,7 @@ class Keeper:
     def _loser(self, job: Job) -> Job | None:
         if (merit := _merit(job)) is None:  # it was not validated with the config's first metric
             return None
-        contest = _contest(job)
+        contest = self._contest(job)
         if not job.run.has_model():
             self._without_model.append((contest, merit, job))
             return None
@@ -44,14 +45,10 @@ class Keeper:
             return best
         return None if best is job else job
 
-
-def _contest(job: Job) -> Hashable:
-    config, data = job.config, job.run.manifest["data"]
-    sets = [data[spec.label] for spec in wiring.selection_sets(config)]
-    examples = frozenset((entry["sha256"], entry["examples"]) for entry in sets)
-    # A finished trial takes on edited metrics for its test sets, but is not validated again.
-    metric = config.metrics[0].label, str(job.run.manifest.get("validated_with"))
-    return examples, config.data_seed, config.folds, config.fold, metric
+    def _contest(self, job: Job) -> Hashable:
+        results, metric = read_validation(job.run), job.config.metrics[0].label
+        sets = wiring.selection_sets(job.config)
+        return frozenset(self._comparisons.key(results[spec.label], metric) for spec in sets)
 
 
 def _merit(job: Job) -> float | None:

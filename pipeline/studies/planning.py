@@ -12,10 +12,10 @@ from pipeline.config.specs import Config, Part, Ref
 from pipeline.config.variables import escaped
 from pipeline.errors import UserError
 from pipeline.runs.files import write_json
-from pipeline.runs.folder import Run
+from pipeline.runs.folder import Run, default_run
 from pipeline.runs.recipe import Checksum, changes, differences, edited_steps, scoring_recipe
 from pipeline.runs.results import read_results
-from pipeline.runs.targets import default_run, is_trained_child
+from pipeline.runs.targets import is_trained_child
 from pipeline.studies.sweep_file import Keep
 
 log = logging.getLogger(__name__)

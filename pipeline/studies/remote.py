@@ -87,6 +87,7 @@ def train(order: Order, driver: Driver) -> Outcome:
     config, log = scratch / f"{order.name}.json", scratch / "log"
     write_json(config, escaped(_replaced(order.config, paths)))
     arguments = [str(config), "--run-dir", str(run.folder), "--resume"]
+    arguments.append("--trust-code")  # the driver has loaded this config, and so trusts its code
     code = worker.train(arguments, log, order.environment)
     if code > _SIGNALLED:  # it stopped at a checkpoint: die, so that Ray tries it again
         os._exit(code)

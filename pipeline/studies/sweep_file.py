@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -18,6 +18,7 @@ from pipeline.config.specs import Config
 from pipeline.config.tree import Place, Problems, Tree, plain, resolve_path
 from pipeline.datasets import require_sources
 from pipeline.errors import UserError, choices
+from pipeline.progress import tracked
 from pipeline.runs.recipe import named_sources
 from pipeline.studies.folder import BUILT_IN_KEYS, Layout, Point, label, trial_name
 
@@ -194,7 +195,7 @@ def _trials(
 ) -> list[Trial]:
     trials: dict[str, Trial] = {}
     failures: dict[str, list[str]] = {}
-    for combination in combinations:
+    for combination in tracked(list(combinations), "checking", "trials"):
         values = plain({choice.key: choice.value for choice in combination})
         changes = [change for choice in combination for change in choice.settings.items()]
         # Outer keys first: a whole set must not erase the `fraction` that another choice gave it.
@@ -205,7 +206,7 @@ def _trials(
         removed = {key: own[0] for key, own in grid if settings.get(key, ...) is None}
         try:
             defaults = {**(file.set or {}), **removed}
-            overrides = Overrides(settings | dict(given.settings), given.files, defaults)
+            overrides = replace(given, settings=settings | dict(given.settings), defaults=defaults)
             config = load_config(target if isinstance(target, str) else str(target), overrides)
             _require_files(config)
         except UserError as error:

@@ -6,16 +6,20 @@ import signal
 import uuid
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from types import FrameType
 from typing import Protocol
 
 from pipeline.errors import Interrupted, UserError
-from pipeline.runs.files import LOCK, locked
+from pipeline.progress import tracked
+from pipeline.reports.output import clear_report
+from pipeline.runs.files import locked, visible_entries
 from pipeline.runs.folder import Run
+from pipeline.runs.migration import as_trained, with_format_1_defaults
 from pipeline.runs.recipe import checksums
 from pipeline.studies import planning
-from pipeline.studies.folder import INDEX, Study, read_study
+from pipeline.studies.folder import Study, read_study
 from pipeline.studies.keeping import Keeper
 from pipeline.studies.planning import Job
 from pipeline.studies.sweep_file import Sweep
@@ -32,17 +36,21 @@ class Runner(Protocol):
 
 def prepare(sweep: Sweep, folder: Path) -> list[Job]:
     """A job for each trial, in order. It changes nothing on the disk."""
-    strangers = {path.name for path in folder.glob("*")} - {LOCK, f"{INDEX}.partial"}
-    if folder.is_file() or (strangers and not read_study(folder)):
+    study = read_study(folder)
+    if folder.is_file() or (visible_entries(folder) and not study):
         raise UserError(
             f"{folder} holds files that are not a sweep, and nothing there was changed. "
             "Name an empty or new folder with --run-dir."
         )
-    checksum = checksums()
-    jobs = [
-        planning.plan(point.name, config, Run(folder / point.name), checksum)
-        for point, config in sweep.trials
-    ]
+    checksum, jobs = checksums(), []
+    for point, config in tracked(sweep.trials, "planning", "trials"):
+        run = Run(folder / point.name)
+        config = as_trained(config, run)
+        if (
+            study and study.format_version == 1
+        ):  # so that one table never mixes two sets of defaults
+            config = with_format_1_defaults(config, {})
+        jobs.append(planning.plan(point.name, config, run, checksum))
     planning.children(job.config for job in jobs)
     if sweep.keep == "best":
         planning.require_validation(jobs)
@@ -83,10 +91,12 @@ def carry_out(sweep: Sweep, folder: Path, runner: Runner, overwrite: bool) -> St
         jobs = prepare(sweep, folder)  # as it is now that no other process can change it
         if not overwrite:
             refuse_changes(jobs)
-        before = read_study(folder)
         points = {point.name: point for point, _ in sweep.trials}
-        name = before.id if before else uuid.uuid4().hex
-        study = Study(folder, name, sweep.name, sweep.keys, list(points.values()), sweep.layout)
+        study = Study(
+            folder, uuid.uuid4().hex, sweep.name, sweep.keys, list(points.values()), sweep.layout
+        )
+        if before := read_study(folder):
+            study = replace(study, id=before.id, format_version=before.format_version)
         keeper = Keeper(sweep.keep)
         left = [job for job in jobs if job.state != "finished"]
         for job in jobs:
@@ -95,7 +105,7 @@ def carry_out(sweep: Sweep, folder: Path, runner: Runner, overwrite: bool) -> St
                 keeper.offer(job)
         study.save()
         if left:
-            study.clear_report()
+            clear_report(folder)
         (folder / "logs").mkdir(exist_ok=True)
         with closing(_outcomes(left, runner)) as outcomes:
             for count, (job, error) in enumerate(outcomes, len(jobs) - len(left) + 1):

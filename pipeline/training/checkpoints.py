@@ -11,6 +11,7 @@ from pathlib import Path
 from safetensors.torch import load_file, save_file
 from torch import nn
 
+from pipeline.contracts.damage import naming_damaged_files
 from pipeline.contracts.neural import WEIGHTS_FILE, read_weights, weights
 from pipeline.runs.files import atomic, remove
 from pipeline.training.optimizer import Optimizer
@@ -58,9 +59,10 @@ class Checkpoints:
         folder = self._latest()
         if folder is None:
             return None
-        read_weights(weights(self._model), folder / WEIGHTS_FILE)
-        self._optimizer.load_state(load_file(folder / _OPTIMIZER_FILE))
-        return _progress(folder)
+        with naming_damaged_files(folder):
+            read_weights(weights(self._model), folder / WEIGHTS_FILE)
+            self._optimizer.load_state(load_file(folder / _OPTIMIZER_FILE))
+            return _progress(folder)
 
     def save_best(self, step: int) -> None:
         """Keep the present weights as the best so far."""
@@ -70,7 +72,8 @@ class Checkpoints:
 
     def restore_best(self, step: int) -> None:
         """Load the weights that `save_best` kept."""
-        read_weights(weights(self._model), self._best(step))
+        with naming_damaged_files(self._folder):
+            read_weights(weights(self._model), self._best(step))
 
     def _best(self, step: int | None) -> Path:
         return self._folder / f"best-{step}.safetensors"

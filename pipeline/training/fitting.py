@@ -4,17 +4,20 @@ import logging
 from dataclasses import asdict, replace
 from typing import Any
 
+from pipeline.caveats import count_unknown_labels
 from pipeline.chainer import Chain, Flow, blaming
 from pipeline.config import wiring
-from pipeline.config.specs import SetSpec, Step, dump_value
+from pipeline.config.specs import SetSpec, Step
+from pipeline.contracts.damage import naming_damaged_files
 from pipeline.datasets import DataSet
 from pipeline.errors import UserError
+from pipeline.progress import showing_time
 from pipeline.runs.files import atomic, copy_folder
 from pipeline.runs.folder import Run
 from pipeline.runs.journal import Journal
 from pipeline.runs.recipe import has_same_settings, is_in_recipe
 from pipeline.runs.results import validation_facts
-from pipeline.scoring import Scores, score
+from pipeline.scoring import Scores, require_usable_inputs, score
 from pipeline.tables import number
 from pipeline.training.batches import Examples
 from pipeline.training.checkpoints import Progress
@@ -22,6 +25,9 @@ from pipeline.training.trainer import Trainer
 from pipeline.training.updates import seed_everything
 
 log = logging.getLogger(__name__)
+
+
+LEAST_DECIDING_EXAMPLES = 5
 
 
 class Fitter:
@@ -34,12 +40,14 @@ class Fitter:
         self._work, self._run, self._journal = work, run, journal
         self._origin = run if "continues" in work.manifest else None
         self._sets = {data.spec.label: data for data in sets if data.spec.split != "test"}
+        self._tests = [data for data in sets if data.spec.split == "test"]
         self._flows = {label: Flow(chain, data.columns()) for label, data in self._sets.items()}
         self._facts: dict[str, Any] = {}
         self._provenance = (self._origin or work).manifest.get("models", {})
 
     def fit(self) -> dict[str, Any]:
         """Train and save every step. Returns what the manifest should add."""
+        self._require_useful_holdout()
         trained_now = False
         for step in self._config.steps:
             if step.keys.ref:
@@ -55,8 +63,7 @@ class Fitter:
                 self._prepare(step)
         if not trained_now:
             self._score_validation(step=0)
-        first_metric = [dump_value(metric.part) for metric in self._config.metrics[:1]]
-        return self._facts | {"models": self._provenance, "validated_with": first_metric}
+        return self._facts | {"models": self._provenance}
 
     def _prepare(self, step: Step) -> None:
         """A step that doesn't depend on this training. A resumed run keeps what it saved."""
@@ -84,11 +91,12 @@ class Fitter:
 
         def fit() -> None:
             estimator = self._chain.build(step).component
-            with blaming(step):
+            with blaming(step), showing_time(f"fitting {step.id}"):
                 earlier = self._run.step_folder(step.id)
                 is_there = self._run != self._work and earlier.is_dir()
                 if is_there and has_same_settings(step, self._run, self._work):
-                    estimator.reuse(earlier)
+                    with naming_damaged_files(earlier):
+                        estimator.reuse(earlier)
                 estimator.fit(*columns)
             self._work.update_manifest(fitted=step.id)
 
@@ -113,6 +121,7 @@ class Fitter:
             saved = self._origin.step_folder(step.id)
         built = self._chain.build(step, saved)
         model = built.component
+        self._require_usable_inputs()
         sets = [self._examples(step, spec) for spec in wiring.learning_sets(self._config, step)]
         if hasattr(model, "survey"):
             with blaming(step):
@@ -121,6 +130,8 @@ class Fitter:
                 if saved:  # it may have made its layers anew
                     built.load(saved)
             model.to(self._hardware.device)
+        for data in self._tests:  # now, and not after hours of training
+            count_unknown_labels(self._chain, data, [step.id])
         settings = self._config.train
         trainer = Trainer(
             model, sets, settings, self._hardware, self._work, self._journal, self._validate
@@ -128,6 +139,25 @@ class Fitter:
         with blaming(step):
             self._facts["progress"] = asdict(trainer.train(start))
         self._forget(step)
+
+    def _require_usable_inputs(self) -> None:
+        for data in (*self._sets.values(), *self._tests):
+            flow = self._flows.get(data.spec.label) or Flow(self._chain, data.columns())
+            require_usable_inputs(data, flow)
+
+    def _require_useful_holdout(self) -> None:
+        """A default holdout that chooses the weights, or fits a threshold, must not be tiny."""
+        config = self._config
+        deciding = wiring.selection_sets(config) if config.train.patience else []
+        deciding += [spec for step in config.steps for spec in wiring.learning_sets(config, step)]
+        held_out = {spec.label for spec in deciding if spec.held_out}
+        count = sum(len(self._sets[label].records) for label in held_out)
+        if config.holdout is None and 0 < count < LEAST_DECIDING_EXAMPLES:
+            raise UserError(
+                f"Early stopping or a threshold would rest on {count} held-out examples, and the "
+                f"least is {LEAST_DECIDING_EXAMPLES}. Add data, name a valid set, or choose the "
+                "share yourself with data.holdout."
+            )
 
     def _examples(self, step: Step, spec: SetSpec) -> Examples:
         names = wiring.learning_columns(self._config, step, spec)

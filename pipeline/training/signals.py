@@ -12,6 +12,12 @@ class _Abandon(BaseException):
     """Leaves a block that `StopRequest.abandoning` guards."""
 
 
+def _hang_up() -> list[int]:
+    """The signal of a terminal that closes, unless the system has none or `nohup` ignores it."""
+    number = getattr(signal, "SIGHUP", None)
+    return [number] if number and signal.getsignal(number) is not signal.SIG_IGN else []
+
+
 class StopRequest:
     """Inside `with`, `number` is the signal that came, or 0. A second Ctrl-C stops at once."""
 
@@ -22,7 +28,7 @@ class StopRequest:
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in (signal.SIGINT, signal.SIGTERM, *_hang_up()):
                 self._previous[number] = signal.signal(number, self._note)
         return self
 

@@ -107,6 +107,8 @@ class Trainer:
         while not self._is_done():
             instances = self._instances()
             steps = math.ceil(len(instances) / size)
+            # A checkpoint of format 1 may lie past the end of an epoch that has lost repeats.
+            progress.steps_in_epoch = min(progress.steps_in_epoch, steps - 1)
             # Epochs may differ in length, so the schedule's end is estimated anew in each.
             epochs_left = (settings.epochs or math.inf) - progress.epoch
             end = progress.step - progress.steps_in_epoch + steps * epochs_left

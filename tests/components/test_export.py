@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -77,3 +78,14 @@ def test_what_no_stock_class_holds_is_refused(cli):
     cli("train", "pos_small", "--train", "a.conllu", "--set", "train.epochs=1")
     cli("export", "runs/pos_small", "out").fails_with("Use this one from its run folder")
     assert not list(Path("out").iterdir())
+
+
+def test_an_export_does_not_keep_the_problem_type_of_an_earlier_head(encoders, cli):
+    shutil.copytree(encoders["bert"], "multi")
+    config = transformers.AutoConfig.from_pretrained("multi")
+    config.problem_type = "multi_label_classification"
+    config.save_pretrained("multi")
+    table = str(write("table.csv", language.table(6)))
+    settings = {"data.train.table.source": table, "data.test": None, "train.epochs": 1}
+    run = train_model("classify_transformer", settings | {"ENCODER": "multi"}).run_dir
+    assert exported(cli, run, "AutoModelForSequenceClassification")[0].config.problem_type is None

@@ -12,13 +12,15 @@ def resampled(items, groups=None):
     return bootstrap.resampled(Score(np.mean(items), items=items), list(map(str, groups)))
 
 
+def sample(items, bounds=None):
+    return bootstrap.Sample(np.mean(items), resampled(items), len(items), bounds)
+
+
 def test_the_interval_and_the_test_agree_with_students():
     items = np.random.default_rng(0).normal(0.1, 1, 400)
-    student, resamples = stats.ttest_1samp(items, 0), resampled(items)
-    assert bootstrap.interval(resamples, 400) == pytest.approx(
-        student.confidence_interval(), abs=0.01
-    )
-    assert bootstrap.p_value(resamples, 400) == pytest.approx(student.pvalue, abs=0.03)
+    student, ours = stats.ttest_1samp(items, 0), sample(items)
+    assert ours.interval() == pytest.approx(student.confidence_interval(), abs=0.01)
+    assert ours.p_value() == pytest.approx(student.pvalue, abs=0.03)
 
 
 def test_copies_within_a_group_add_no_certainty():
@@ -27,14 +29,24 @@ def test_copies_within_a_group_add_no_certainty():
     assert copies == pytest.approx(resampled(items), abs=1e-6)
 
 
-@pytest.mark.parametrize("groups", [3, 8, 40])
-def test_equal_models_are_rarely_told_apart(groups, monkeypatch):
+@pytest.mark.parametrize(("groups", "bounds"), [(3, (-4, 4)), (8, (-4, 4)), (8, None), (40, None)])
+def test_equal_models_are_rarely_told_apart(groups, bounds, monkeypatch):
     monkeypatch.setattr(bootstrap, "RESAMPLES", 200)
-    noise = np.random.default_rng(0).normal(size=(200, groups))
-    resamples = [resampled(row) for row in noise]
-    assert np.mean([bootstrap.p_value(values, groups) < 0.05 for values in resamples]) < 0.09
-    intervals = [bootstrap.interval(values, groups) for values in resamples]
-    assert np.mean([low < 0 < high for low, high in intervals]) > 0.91
+    samples = [sample(row, bounds) for row in np.random.default_rng(0).normal(size=(200, groups))]
+    assert np.mean([noise.p_value() < 0.05 for noise in samples]) < 0.09
+    assert np.mean([low < 0 < high for low, high in map(bootstrap.Sample.interval, samples)]) > 0.91
+
+
+@pytest.mark.parametrize(("right", "total"), [(2, 2), (1, 3), (0, 5), (9, 10), (200, 200)])
+def test_few_or_equal_outcomes_get_the_exact_binomial_interval(right, total):
+    exact = stats.binomtest(right, total).proportion_ci()
+    found = sample([100] * right + [0] * (total - right), (0, 100)).interval()
+    assert found == pytest.approx((100 * exact.low, 100 * exact.high))
+
+
+@pytest.mark.parametrize("items", [[1, 1, 50], [7] * 40])
+def test_a_metric_without_a_range_gets_no_interval_that_the_data_cannot_bear(items):
+    assert sample(items).interval() is sample(items).p_value() is None
 
 
 def test_counts_are_summed_before_the_formula():
@@ -48,19 +60,12 @@ def test_items_that_do_not_give_the_value_are_refused(items):
         bootstrap.resampled(Score(50, items=items), ["a", "b"])
 
 
-@given(st.lists(st.integers(-5, 5), min_size=2, max_size=20))
-def test_the_test_is_symmetric_and_the_interval_within_the_data(differences):
-    low, high = bootstrap.interval(differences, 10)
-    assert min(differences) <= low <= high <= max(differences)
-    assert (
-        0
-        < bootstrap.p_value(differences, 10)
-        == bootstrap.p_value(np.negative(differences), 10)
-        <= 1
-    )
-
-
-def test_on_few_groups_the_test_agrees_with_the_interval():
-    resamples = resampled([1, 1, 1, 1, 50])
-    assert bootstrap.interval(resamples, 5).low < 0
-    assert bootstrap.p_value(resamples, 5) > 0.05
+@given(st.lists(st.integers(-5, 5), min_size=2, max_size=40))
+def test_the_test_is_symmetric_and_agrees_with_an_interval_within_the_range(differences):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(bootstrap, "RESAMPLES", 400)
+        ours, mirrored = sample(differences, (-5, 5)), sample(np.negative(differences), (-5, 5))
+    (low, high), p = ours.interval(), ours.p_value()
+    assert -5 <= low <= ours.value <= high <= 5
+    assert 0 < p == pytest.approx(mirrored.p_value())
+    assert (p > 0.04) if low <= 0 <= high else (p < 0.06)

@@ -17,6 +17,7 @@ from pipeline import (
     register,
     train_model,
 )
+from pipeline.training.updates import Updater
 from tests.support import toy
 
 PARENT = """
@@ -140,7 +141,7 @@ def test_a_built_in_name_is_not_replaced():
         register("squad_f1")
 
 
-def test_a_child_is_trained_once_frozen_and_copied(project, cli):
+def test_a_child_is_trained_once_and_copied(project, cli):
     Path("parent.yaml").write_text(PARENT)
     cli("predict", "parent.yaml").fails_with("'toy' has not been trained")
     train_model("parent.yaml")
@@ -155,6 +156,42 @@ def test_a_child_is_trained_once_frozen_and_copied(project, cli):
     shutil.rmtree("runs/toy")
     project.unlink()
     assert build_model("runs/parent")(["good", "bad"]) == [1, 0]
+
+
+BORROWING = """
+@register("toy_borrower")
+class Borrower(Classifier):
+    def __init__(self, lender: Classifier, head: Head):
+        super().__init__(lender.featurizer, head)
+"""
+
+
+def test_a_child_within_the_parents_model_is_frozen(project, monkeypatch):
+    with Path("toy_parts.py").open("a") as file:
+        file.write(BORROWING)
+    train_model(project, toy.NOISE | {"train.epochs": 1}, run_dir="lender")
+    child = {"id": "lender", "config_path": "lender", "in": "text", "out": ["ids"]}
+    model = {"class_name": "toy_borrower", "lender": {"ref": "lender"}, "in": "ids"}
+    model |= {"head": {"class_name": "toy_head"}, "in_y": "label", "out": "predicted"}
+    seen, update = [], Updater.update
+
+    def watched(updater, *arguments):
+        sums = update(updater, *arguments)
+        borrowed, head = updater._model.featurizer, updater._model.head
+        seen.append((borrowed.training, borrowed.table.weight.clone(), head.linear.weight.clone()))
+        return sums
+
+    monkeypatch.setattr(Updater, "update", watched)
+    train_model(project, {"chainer.pipe": [child, model]})
+    (has_dropout, *_), tables, heads = zip(*seen, strict=True)
+    assert not has_dropout
+    assert torch.equal(tables[-1], toy.saved_weights("lender")["featurizer.table.weight"])
+    assert not torch.equal(heads[0], heads[-1])
+
+
+def test_a_reference_of_the_wrong_kind_fails_the_check(project, cli):
+    result = cli("check", project, "--set", "chainer.model.featurizer.vocabulary={ref: split}")
+    result.fails_with("'split' is a toy_split. Refer to a Vocabulary")
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pipeline.config.extending import shipped_configs
 from pipeline.config.loading import load_config
 from pipeline.config.overrides import Overrides
 from pipeline.config.parsing import parse_value
-from pipeline.config.tree import Origin, Place, Problems, stamped
+from pipeline.config.tree import Origin, Place, Problems, plain, stamped
 from pipeline.config.variables import Variables, escaped
 from pipeline.studies.sweep_file import is_sweep, load_sweep
 
@@ -255,7 +255,8 @@ def test_paths_are_relative_to_where_they_were_written(tmp_path):
     ],
 )
 def test_set_values_are_typed(text, value):
-    assert (parse_value(text), type(parse_value(text))) == (value, type(value))
+    parsed = plain(parse_value(text))
+    assert (parsed, type(parsed)) == (value, type(value))
 
 
 @given(st.text("{}A_ 1"))

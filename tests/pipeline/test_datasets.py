@@ -5,11 +5,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pipeline import UserError
-from pipeline.auditing import leaks
 from pipeline.config.loading import load_config
 from pipeline.config.overrides import Overrides
 from pipeline.datasets import load_sets
-from tests.support import language
+from pipeline.leakage import find_leakage
+from tests.support import language, toy
 from tests.support.language import write
 
 
@@ -54,11 +54,11 @@ def test_two_sets_of_one_corpus_hold_out_the_same_groups(project):
     Path("part.tsv").write_text("".join(Path("train.tsv").read_text().splitlines(True)[:30]))
     loaded = sets(project, {"data.train.part": {"class_name": "toy_reader", "source": "part.tsv"}})
     assert "valid.part" in loaded
-    assert not list(leaks(list(loaded.values())))
+    assert not find_leakage(load_config(project), list(loaded.values())).sentences
 
 
 def test_check_finds_test_data_that_was_trained_on(project, cli):
-    assert "No scored set shares" in cli("check", project, "--data").out
+    assert "No scored set overlaps" in cli("check", project, "--data").out
     audit = cli("check", project, "--data", "--test", "main=train.tsv").out
     assert "81 of the 90 examples of test.main share" in audit
 
@@ -79,7 +79,7 @@ def test_folds_part_the_groups_and_nothing_of_a_fold_is_trained_or_validated_on(
     tested = []
     for fold in range(1, folds + 1):
         loaded = sets(project, settings | {"data.folds": folds, "data.fold": fold})
-        assert not list(leaks(list(loaded.values())))
+        assert not find_leakage(load_config(project), list(loaded.values())).sentences
         assert (
             sum(len(loaded[n].records) for n in ("train.main", "valid.main", "test.main-fold"))
             == 90
@@ -131,3 +131,15 @@ def test_resuming_tells_each_overlap_once_and_also_one_with_the_corpus_as_it_was
 def test_a_weight_without_effect_is_refused(project):
     with pytest.raises(UserError, match="sampling sets its share"):
         sets(project, {"data.train.main.weight": 2, "train.sampling": "uniform"})
+
+
+@pytest.mark.parametrize(("examples", "held_out"), [(90, 18), (600, 51), (6000, 120)])
+def test_the_default_holdout_is_large_enough_to_decide_by(project, examples, held_out):
+    toy.write_examples("train.tsv", examples)
+    assert len(sets(project, {"data.holdout": None})["valid.main"].records) == held_out
+
+
+def test_early_stopping_never_rests_on_a_default_holdout_of_one_group(project, cli):
+    toy.write_examples("train.tsv", 12)
+    options = toy.set_options({"data.holdout": "null", "train.patience": 2})
+    cli("train", project, *options).fails_with("would rest on 3 held-out examples")

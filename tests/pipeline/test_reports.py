@@ -101,7 +101,7 @@ def test_a_baseline_that_lacks_a_columns_key_competes_in_each_column(cli, runner
 def test_scores_on_different_examples_do_not_compete(cli, runner):
     cli("sweep", sweeps.write(grid={"data.test.main.limit": [3, 7]}))
     assert "**" not in Path("runs/study/results.md").read_text()
-    assert "scored on different examples" in Path("runs/study/results.md").read_text()
+    assert "differ in their examples" in Path("runs/study/results.md").read_text()
 
 
 def test_a_trial_scored_anew_by_hand_is_left_out_and_its_cell_says_so(cli, runner):
@@ -138,7 +138,7 @@ def test_two_runs_are_compared_on_the_same_examples_only(cli):
     assert float(row[4]) == pytest.approx(100 - slow["main"]["toy_accuracy"], abs=0.01)
     assert 0 < float(row[5]) < float(row[4]) < float(row[7])
     assert float(row[-1]) < 0.01
-    assert "0.00 to 0.00  1\n" in cli("report", "slow", "--against", "slow").out
+    assert "-8.81 to 8.81  1\n" in cli("report", "slow", "--against", "slow").out  # 40 groups
     train_model("toy.yaml", {"data.test.main.limit": 100}, run_dir="fewer")
     cli("report", "slow", "--against", "fewer").fails_with("on the same examples")
     other = [{"name": "toy_errors", "id": "toy_accuracy", "inputs": ["label", "predicted"]}]

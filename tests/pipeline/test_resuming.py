@@ -58,7 +58,7 @@ def test_real_kills_at_random_moments_and_while_saving(project):
         process = toy.spawn("train", project, "--resume", *options)
         wait_for(lambda goal=goal: checkpointed_step() >= goal, process)
         if while_saving:
-            wait_for(lambda: any(Path("runs/toy").glob("checkpoints/step-*.partial")), process)
+            wait_for(lambda: any(Path("runs/toy").glob("checkpoints/.step-*.partial")), process)
         else:
             time.sleep(rng.uniform(0, 0.02))
         process.kill()

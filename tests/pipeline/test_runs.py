@@ -27,7 +27,7 @@ def test_a_run_folder(project):
         "model/model/head/weights.safetensors",
     }
     manifest = toy.manifest(run)
-    assert (manifest["format_version"], manifest["seed"]) == (1, 0)
+    assert (manifest["format_version"], manifest["seed"]) == (2, 0)
     assert manifest["versions"]["torch"] == metadata.version("torch")
     assert len(manifest["data"]["train.main"]["sha256"]) == 64
     assert [line["step"] for line in toy.logged(run, "valid")] == [11, 22, 33]

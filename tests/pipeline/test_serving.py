@@ -4,6 +4,7 @@ import shutil
 import socket
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
@@ -12,6 +13,7 @@ import jsonschema
 import pytest
 
 from pipeline import UserError, build_model, register
+from pipeline.contracts.monitoring import pause_point
 from pipeline.serving import app
 from tests.support.server import ask, serving
 from tests.support.sweeps import wait_for
@@ -107,6 +109,48 @@ def test_an_abandoned_request_is_not_computed(model, monkeypatch):
         wait_for(lambda: ask(port, {})[0] == 422)
         OPEN.set()
     assert BATCHES == [1]
+
+
+@register("word_by_word")
+def word_by_word(text: list[str]) -> list[int]:
+    """Stands for a model with many passes. A text of more than one word goes on until `OPEN`."""
+    deadline = time.monotonic() + 60
+    try:
+        while " " in text[0] and not OPEN.wait(0.001) and time.monotonic() < deadline:
+            BATCHES.append("pass")
+            pause_point()
+    finally:
+        BATCHES.append(f"left {len(text[0])}")
+    return list(map(len, text))
+
+
+def test_a_small_request_is_served_within_a_large_one_which_ends_when_its_client_leaves(model):
+    OPEN.clear()
+    columns = {"in": ["text"], "out": ["length"]}
+    slow = build_model(
+        {"chainer": {**columns, "pipe": [{"class_name": "word_by_word", **columns}]}}
+    )
+    with serving(slow) as port:
+        with socket.create_connection(("127.0.0.1", port)) as large:
+            body = json.dumps({"text": ["a " * 50_000]})
+            head = f"POST /model HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}"
+            large.sendall(f"{head}\r\n\r\n{body}".encode())
+            wait_for(lambda: BATCHES)
+            assert ask(port, {"text": ["small"]}) == (200, {"length": [5]})
+            assert "left 100000" not in BATCHES
+        wait_for(lambda: "left 100000" in BATCHES, seconds=30)
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [b"POST /model HTTP/1.1\r\nHost: localhost\r\nX-Slow: ", b""],
+    ids=["headers", "nothing"],
+)
+def test_a_request_that_never_ends_is_timed_out(model, monkeypatch, sent):
+    monkeypatch.setattr(app, "READ_SECONDS", 0.2)
+    with serving(model) as port, socket.create_connection(("127.0.0.1", port), 30) as client:
+        client.sendall(sent)
+        assert client.recv(100).startswith(b"HTTP/1.1 408")
 
 
 def test_one_requests_mistake_fails_no_other(model):

@@ -149,7 +149,7 @@ def test_new_test_data_is_scored_without_training_again(cli, runner):
     assert [(row["examples"], row["toy_accuracy"]) for row in sweeps.rows()] == [("12", "0.0")]
     assert toy.manifest("runs/study/seed=0")["finished"] == finished
     assert cli("sweep", file, "--test", "train.tsv").code == 0
-    scores = {"train": {"examples": 90, "toy_accuracy": 100}}
+    scores = {"train": {"examples": 90, "toy_accuracy": 100, "overlapping_examples": 90}}
     assert cli("evaluate", "runs/study/seed=0", "--json").json() == scores
     assert [line["set"] for line in toy.logged("runs/study/seed=0", "test")] == ["train"]
     assert toy.manifest("runs/study/seed=0")["data"]["test.train"]["examples"] == 90
@@ -277,7 +277,7 @@ def test_every_value_has_a_folder_name_of_its_own(values):
 def test_a_sweep_of_a_newer_release_is_refused(cli, runner):
     cli("sweep", sweeps.write())
     index = Path("runs/study/sweep.json")
-    index.write_text(json.dumps(json.loads(index.read_text()) | {"format_version": 2}))
+    index.write_text(json.dumps(json.loads(index.read_text()) | {"format_version": 99}))
     cli("report", "runs/study").fails_with("newer release")
 
 

@@ -33,6 +33,22 @@ def text(count, seed=0):
 
 
 def conllu(count, seed=0):
+    return _as_conllu(sentences(count, seed), seed)
+
+
+def with_a_homograph(count, seed=0):
+    """`пила` is a verb after a pronoun, and a noun after an adjective."""
+    rng, tagged = random.Random(seed), []
+    for _ in range(count):
+        opening = rng.choice(
+            [[("она", "PRON"), ("пила", "VERB")], [("та", "ADJ"), ("пила", "NOUN")]]
+        )
+        words = [*opening, (rng.choice(TOPICS["rivers"]) + "а", "NOUN")]
+        tagged.append([(word, tag, "O") for word, tag in words])
+    return _as_conllu(tagged, seed)
+
+
+def _as_conllu(tagged, seed):
     return "".join(
         f"# sent_id = {seed}-{number}\n"
         + "".join(
@@ -40,7 +56,7 @@ def conllu(count, seed=0):
             for at, (word, tag, _) in enumerate(own, 1)
         )
         + "\n"
-        for number, own in enumerate(sentences(count, seed))
+        for number, own in enumerate(tagged)
     )
 
 

@@ -6,15 +6,14 @@ import socket
 import threading
 from contextlib import contextmanager
 
-import uvicorn
-
 from pipeline.serving.app import make_app
+from pipeline.serving.server import make_server
 
 
 @contextmanager
 def serving(model):
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = uvicorn.Server(uvicorn.Config(make_app(model, "a <b>model"), log_level="critical"))
+        server = make_server(make_app(model, "a <b>model"))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:

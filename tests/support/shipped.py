@@ -9,6 +9,8 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+import pytest
+
 from pipeline import ROOT, train_model
 from pipeline.config.extending import shipped_configs
 from pipeline.config.loading import load_config
@@ -60,11 +62,15 @@ def train_all():
         for variable, source in _SOURCES.get(name, {}).items():
             train(source)
             own[variable] = f"runs/{source}"
-        tree = load_config(name, Overrides(own)).dump()
+        loaded = load_config(name, Overrides(own))
+        tree = loaded.dump()
         for split, by_reader in sources.items():
             for entry in tree["data"].get(split, {}).values():
                 entry |= {"source": by_reader[entry["class_name"]], "without": None}
-        tree["train"] |= {"max_steps": 2, "precision": "fp32"}
+        tree["train"]["precision"] = "fp32"
+        if loaded.model_step and loaded.sets("train"):
+            tree["train"]["max_steps"] = 2
+            tree["data"]["holdout"] = 0.02 if loaded.holdout is None else loaded.holdout
         config = write(f"{name}.json", json.dumps(_shrunk(tree)))
         outputs[name] = predictions(train_model(config))
 
@@ -75,6 +81,15 @@ def train_all():
 
 def predictions(model):
     return json.loads(to_json(model(*(INPUTS[name] for name in model.inputs))))
+
+
+def nearly(value):
+    """Another machine, or another batch, may round otherwise."""
+    if isinstance(value, dict):
+        return {key: nearly(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [*map(nearly, value)]
+    return pytest.approx(value, rel=1e-3, abs=1e-5) if isinstance(value, float) else value
 
 
 def _sources(name, seed):

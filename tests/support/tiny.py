@@ -56,6 +56,38 @@ def encoder(family, folder, width=32):
     return str(folder)
 
 
+_BART_SIZES = {"decoder_layers": 3, "decoder_attention_heads": 2}
+_OWN_SIZES = {
+    "albert": {"embedding_size": 16},
+    "bart": _BART_SIZES | {"encoder_ffn_dim": 32, "decoder_ffn_dim": 32},
+    "convbert": {"embedding_size": 16},
+    "distilbert": {"hidden_dim": 32},
+    "electra": {"embedding_size": 16},
+    "flaubert": {"pad_index": 0, "layerdrop": 0.0},
+    "gpt_neo": {"attention_types": [[["global"], 1], [["local"], 2]], "window_size": 4},
+    "gptj": {"rotary_dim": 4},
+    "mobilebert": {"embedding_size": 8, "intra_bottleneck_size": 8, "true_hidden_size": 8},
+    "modernbert": {"local_attention": 4, "cls_token_id": 2, "sep_token_id": 3},
+    "opt": {"ffn_dim": 32, "word_embed_proj_dim": 16},
+    "rembert": {"input_embedding_size": 16, "output_embedding_size": 16},
+    "roformer": {"embedding_size": 16},
+    "xlm": {"pad_index": 0},
+}
+
+
+def of_any_family(family, folder, auto_class="AutoModel"):
+    """Three random blocks, under BERT's kind of tokenizer."""
+    words = tokenizer("bert")
+    sizes = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2}
+    sizes |= {"num_key_value_heads": 2, "intermediate_size": 32, "initializer_range": 0.3}
+    ids = {"vocab_size": len(words), "pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3}
+    config = transformers.AutoConfig.for_model(family, **sizes | ids | _OWN_SIZES.get(family, {}))
+    torch.manual_seed(0)
+    getattr(transformers, auto_class).from_config(config).save_pretrained(folder)
+    words.save_pretrained(folder)
+    return str(folder)
+
+
 def gpt(folder, width=32):
     words = tokenizer("roberta")
     sizes = {"n_embd": width, "n_layer": 2, "n_head": 2, "n_positions": 64}

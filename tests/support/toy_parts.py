@@ -121,6 +121,8 @@ class Classifier(Model):
 
 @register("toy_accuracy")
 class Accuracy(Metric):
+    value_range = (0, 100)
+
     def __call__(self, gold, predicted):
         items = [100 * (a == b) for a, b in zip(gold, predicted, strict=True)]
         return Score(sum(items) / len(items), items=items)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 
 from pipeline.contracts.neural import Featurizer
 from pipeline.contracts.packing import Packing, Vectors
@@ -22,6 +22,10 @@ class WordFeaturizer(Featurizer):
     def cost(self, sentence: Sentence) -> int:
         """The tokens that a sentence counts against the budget."""
         return len(sentence)
+
+    def layers_from_input(self) -> list[list[nn.Parameter]]:
+        """All its weights by layer, for a model that takes it over as pretrained."""
+        return self.pretrained_layers() or [list(self.parameters())]
 
 
 class ContextFree(WordFeaturizer):

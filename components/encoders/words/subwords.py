@@ -1,19 +1,18 @@
 """A transformer's subword vectors as word vectors."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from components.encoders.letters import add_letters
 from components.encoders.tokenizer import Encoding, Ints
 from components.encoders.transformer import Transformer
 from components.encoders.words import Sentence, WordFeaturizer
 from components.encoders.words.memory import Memory
-from pipeline.contracts.packing import GPU_TOKENS, Packing, Vectors, within_budget
+from pipeline.contracts.packing import CPU_TOKENS, GPU_TOKENS, Packing, Vectors, within_budget
 
 
 class TransformerWords(WordFeaturizer):
@@ -25,33 +24,38 @@ class TransformerWords(WordFeaturizer):
         encoder: A `transformer`.
         pooling: The first one's, as stock taggers have it; or the mean, which suits `frozen`.
         frozen: Leave it as it is. Training then computes each sentence once, and keeps up to 1 GiB.
-        new_letters: Add a token for each character that the encoder lacks and the text often has.
+        new_letters: In place of the encoder's own `new_letters`.
     """
+
+    format_1_defaults: ClassVar = {"new_letters": False}
 
     def __init__(
         self,
         encoder: Transformer,
         pooling: Literal["first", "mean"] = "first",
         frozen: bool = False,
-        new_letters: bool = False,
+        new_letters: bool | None = None,
     ) -> None:
         super().__init__()
         self.encoder, self.size, self._frozen = encoder, encoder.size, frozen
-        self.pooling, self._adds_letters = pooling, new_letters
+        self.pooling = pooling
+        if new_letters is not None:
+            encoder.new_letters = new_letters
         encoder.requires_grad_(not frozen)
         self._layout = encoder.tokenizer.pair_layout
         self._subwords = lru_cache(2**18)(self._tokenize)
         self._memory = Memory()
 
+    @staticmethod
+    def fine_tunes(settings: Mapping[str, Any]) -> bool:
+        """Unless it is frozen."""
+        return not settings["frozen"]
+
     def survey(self, sequences: Iterable[Sentence]) -> None:
         """Show the encoder the sentences. If it is frozen, it reads them now."""
         sentences = [sentence for sentence in sequences if sentence]
-        if self._adds_letters:
-            add_letters(self.encoder, map(" ".join, sentences))
-            self._subwords.cache_clear()
-        self.encoder.survey(
-            self._layout.single(np.concatenate([*map(self._subwords, own)])) for own in sentences
-        )
+        self.encoder.survey(map(" ".join, sentences))
+        self._subwords.cache_clear()
         if self._frozen:
             self.encoder.eval()
             self._memory.fill(sentences, self._encode, self.cost)
@@ -72,7 +76,10 @@ class TransformerWords(WordFeaturizer):
         words = [[self._subwords(word) for word in sentence] for sentence in batch]
         windows = [window for own in words for window in self._windows(np.concatenate(own))]
         parts = []
-        for group in within_budget(windows, lambda window: len(window[0].ids), GPU_TOKENS):
+        # On a CPU, small passes let a server answer others during a very long sentence.
+        is_cpu = self.encoder.network.device.type == "cpu"
+        budget = CPU_TOKENS if is_cpu and not self.training else GPU_TOKENS
+        for group in within_budget(windows, lambda window: len(window[0].ids), budget):
             encodings, is_core = zip(*group, strict=True)
             values, packing = self.encoder(encodings)
             rows = packing.tensor(np.flatnonzero(np.concatenate(is_core)))

@@ -1,7 +1,7 @@
 """What one run learned, as features for another."""
 
-import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from components.encoders.words import Sentence, WordFeaturizer
 from components.encoders.words.memory import Memory
 from components.encoders.words.standardising import Standardiser
-from pipeline.contracts.neural import Model, Network
+from pipeline.contracts.neural import Model
 from pipeline.contracts.packing import Packing, Vectors
 from pipeline.errors import UserError
 
@@ -36,10 +36,7 @@ class Transferred(WordFeaturizer):
         self._layers = inner.layer_count
         self.size, self._memory = inner.size // self._layers, Memory() if frozen else None
         if not frozen:
-            self.tuned = inner = copy.deepcopy(inner)
-            for module in inner.modules():
-                if isinstance(module, Network):
-                    module.saved_apart = False  # its weights are ours to save now
+            self.tuned = inner = inner.trainable_copy()
         self._inner = [inner]  # a list hides a frozen one from training and from saving
         self.standardiser = Standardiser(inner.size)
         if self._layers > 1:
@@ -47,6 +44,11 @@ class Transferred(WordFeaturizer):
                 nn.Parameter(torch.zeros(self._layers)),
                 nn.Parameter(torch.ones(1)),
             )
+
+    @staticmethod
+    def fine_tunes(settings: Mapping[str, Any]) -> bool:
+        """Unless it is frozen."""
+        return not settings["frozen"]
 
     def survey(self, sequences: Iterable[Sentence]) -> None:
         """Standardise the source's vectors; and if it is frozen, keep them."""
@@ -60,7 +62,7 @@ class Transferred(WordFeaturizer):
         """A copy that is fine-tuned counts as one layer, unless it tells of its own."""
         if self._memory:
             return []
-        return self.tuned.pretrained_layers() or [list(self.tuned.parameters())]
+        return self.tuned.layers_from_input()
 
     def cost(self, sentence: Sentence) -> int:
         """That of the source."""

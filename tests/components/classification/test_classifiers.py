@@ -99,7 +99,7 @@ def test_a_linear_model_can_tell_whether_two_texts_match():
 def test_cutting_equals_the_tokenizers_own(family, encoders):
     ours, theirs = Transformer(encoders[family]).tokenizer, tiny.tokenizer(family)
     for texts in [("key " * 30,), ("Oslo", "the fair"), ("key", "now " * 30), ("is " * 30, "key")]:
-        [encoding] = ours.encode_cut([texts if len(texts) > 1 else texts[0]], 16)
+        [[encoding]] = ours.encode_windows([texts if len(texts) > 1 else texts[0]], 16, cut=True)
         assert encoding.ids.tolist() == theirs(*texts, truncation=True, max_length=16)["input_ids"]
 
 

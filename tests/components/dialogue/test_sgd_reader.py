@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from components.dialogue.sgd_reader import UNLISTED_SLOT, SgdReader
+from components.dialogue.gold import UNLISTED_SLOT
+from components.dialogue.sgd_reader import SgdReader
 from pipeline import UserError
 from tests.support import dialogues
 
@@ -32,10 +33,7 @@ def edited(tree, path, value):
         ("2.frames", [{"service": "Cafe_1"}] * 2, "2 frames for 'Cafe_1'"),
         ("2.frames.0.service", "Cafe_2", "Did you mean 'Cafe_1'"),
         ("2.frames.0.state", ..., "has no state"),
-        ("2.frames.0.state.active_intent", "Fly", "has no intent 'Fly'"),
         ("2.frames.0.state.requested_slots", ["wifi"], "has no slot 'wifi'"),
-        ("2.frames.0.state.slot_values.s", ["9"], "not a possible value of s"),
-        ("2.frames.0.state.slot_values.s", ["1", "2"], "has 2 values"),
         ("2.frames.0.state.slot_values.c", [], "at least 1 item"),
         ("2.frames.0.state.slot_values.C", "Bergen", "2 entries for the slot 'c'"),
         ("3.frames.0.actions.0.slot", "wifi", "has no slot 'wifi'"),
@@ -126,3 +124,18 @@ def test_a_group_is_the_text_and_a_slot_that_cannot_be_filled_is_noted():
     first, same, other = SgdReader().read(dialogues.folder("d", entries))
     assert first.group == same.group != other.group
     assert (first.notes, same.notes) == ([UNLISTED_SLOT], [])
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "note"),
+    [
+        ("active_intent", "Fly", "an intent that the schema lacks"),
+        ("slot_values.s", ["9"], "a value that the schema lacks"),
+    ],
+)
+def test_multiwozs_layout_is_read_and_what_its_schema_lacks_is_counted(path, value, note):
+    odd = edited(dialogues.dialogue(0), f"turns.2.frames.0.state.{path}", value)
+    folder = dialogues.folder("dev", [odd, dialogues.dialogue(1)])
+    (folder / "schema.json").rename("schema.json")
+    first, second = SgdReader().read(folder.resolve())
+    assert (note in "".join(first.notes), second.notes) == (True, [])

@@ -12,8 +12,8 @@ from components.embeddings import corpus as corpus_module
 from components.embeddings.corpus import Corpus
 from components.embeddings.counting import Ppmi, Svd
 from components.embeddings.glove import GloveLoss
-from components.embeddings.predicting import FastText, Sgns
-from pipeline import UserError, build_model, evaluate_model
+from components.embeddings.predicting import FastText, Sgns, default_epochs
+from pipeline import UserError, build_model, evaluate_model, train_model
 from tests.support import language, toy
 from tests.support.language import write
 
@@ -148,3 +148,21 @@ def test_epochs_meant_for_an_embedder_are_not_ignored(cli):
     options = toy.set_options({"METHOD": "sgns", "train.epochs": 3})
     refused = cli("train", "vectors", "--train", write("corpus.txt", language.text(9)), *options)
     refused.fails_with("chainer.vectors.epochs")
+
+
+def test_a_small_corpus_gets_more_passes():
+    assert [default_epochs(tokens) for tokens in (10**4, 10**6, 10**9)] == [50, 25, 5]
+    sources = {"data.train.corpus.source": str(write("corpus.txt", language.text(600)))}
+    sources["data.test.words.source"] = str(write("topics.tsv", language.categories()))
+    settings = sources | {
+        "METHOD": "cbow",
+        "chainer.vectors.size": 6,
+        "data.test.words.fraction": 1,
+    }
+
+    def auc(more):
+        return train_model("vectors", settings | more, overwrite=True).scores["words"][
+            "hyponym_auc"
+        ]
+
+    assert auc({}) > auc({"chainer.vectors.epochs": 5}) + 0.1

@@ -5,8 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
+from hypothesis import given
+from hypothesis import strategies as st
 
 from components.embeddings.vector_file import VectorFile
+from components.embeddings.word2vec_format import export, read_vectors
+from components.encoders.word_vectors import VectorTable
 from pipeline import UserError, build_model, train_model
 from tests.support.language import write
 
@@ -77,3 +81,22 @@ def test_a_run_outlives_the_file_and_its_config_follows_it():
     neighbours, _ = build_model("runs/vectors_from_file")(["route 66"])
     assert len(neighbours[0]) == 4
     assert neighbours[0][0] == "7"
+
+
+def test_a_blank_word_and_one_that_is_cut_within_a_letter_load_as_from_the_binary_file():
+    cut = "порт".encode()[:-1]
+    text = VectorFile(write("a.vec", b"3 1\n%s 1\n  2 \npier 3\n" % cut)).table
+    binary = VectorFile(write("a.bin", b"1 1\n%s %s" % (cut, np.float32(1).tobytes()))).table
+    assert text.words == [*binary.words, " ", "pier"]
+    assert text.matrix.tolist() == [[1], [2], [3]]
+
+
+@given(
+    st.lists(st.text("aё7-.#", min_size=1), min_size=1, unique=True),
+    st.sampled_from(["vectors.txt", "vectors.bin"]),
+)
+def test_an_export_is_read_back(words, name):
+    table = VectorTable(words, np.random.default_rng(0).normal(size=(len(words), 3)).astype("f4"))
+    export(table, Path())
+    again = read_vectors(Path(name))
+    assert (again.words, again.matrix.tolist()) == (words, table.matrix.tolist())

@@ -11,9 +11,10 @@ from safetensors.torch import load_file, save_file
 
 from components.encoders import attention
 from components.encoders.dropout import dropout
+from components.encoders.families import PROVEN
 from components.encoders.sources import locate
 from components.encoders.span_head import SpanHead
-from components.encoders.transformer import PACKED_FAMILIES, Transformer
+from components.encoders.transformer import Transformer
 from pipeline import Packing, UserError
 from tests.support import tiny
 
@@ -33,7 +34,7 @@ def outputs_and_gradients(encoder):
 
 
 def test_every_packed_family_is_tested():
-    assert PACKED_FAMILIES == tiny.PACKED
+    assert tuple(name for name in PROVEN if PROVEN[name].batching == "packed") == tiny.PACKED
 
 
 @pytest.mark.parametrize("family", tiny.PACKED)
@@ -129,7 +130,7 @@ def test_a_cached_model_needs_no_network(real_reader, monkeypatch):
 
 def test_texts_that_it_cannot_spell_are_told_of(encoders, caplog):
     encoder = Transformer(encoders["bert"])
-    encoder.survey(["the key", ""])
+    encoder(encoder.encode(["the key", ""]))
     assert not caplog.text
-    encoder.survey(["the kӧy"])
-    assert "25% of the training tokens are unknown" in caplog.text
+    encoder(encoder.encode(["the kӧy"] * 9))
+    assert "45% of the tokens so far are unknown" in caplog.text

@@ -251,20 +251,24 @@ def test_no_letter_is_added_to_a_tokenizer_of_bytes_or_against_the_config(
     assert model.checksum() == before
 
 
-def test_a_tagger_tells_of_unknown_letters_until_it_or_lm_masked_adds_them(encoders, caplog):
+def test_unknown_letters_stand_beside_the_scores_until_a_training_adds_them(encoders):
     for name, text in (("text.txt", language.text(60, 5)), ("a.conllu", language.conllu(20))):
         write(name, text.replace("о", "ö" if name == "text.txt" else "ӧ"))  # Latin, Cyrillic
-    once = {"ENCODER": encoders["bert"], "train.epochs": 1, "data.test": None}
-    train_model("pos_transformer", once | {"data.train.treebank.source": "a.conllu"})
-    assert "of the training tokens are unknown" in caplog.text
-    caplog.clear()
-    own = {"data.train.treebank.source": "a.conllu", "chainer.tagger.featurizer.new_letters": True}
-    train_model("pos_transformer", once | own, run_dir="own")
-    assert "##ӧ" in Tokenizer(locate("own")).ids
+    once = {"ENCODER": encoders["bert"], "train.epochs": 1}
+    tagging = once | dict.fromkeys(
+        ("data.train.treebank.source", "data.test.treebank.source"), "a.conllu"
+    )
+
+    def unknown_rate(settings):
+        scores = train_model("pos_transformer", tagging | settings, overwrite=True).scores
+        return scores["treebank"].get("unknown_token_rate")
+
+    assert unknown_rate({}) is None
+    assert "##ӧ" in Tokenizer(locate("runs/pos_transformer")).ids
+    as_published = {"chainer.tagger.featurizer.new_letters": False}
+    assert unknown_rate(as_published) > 3
     train_model("lm_masked", once | {"data.train.corpus.source": "text.txt"})
-    adapted = {"ENCODER": "runs/lm_masked", "data.train.treebank.source": "a.conllu"}
-    train_model("pos_transformer", once | adapted, overwrite=True)
-    assert "of the training tokens are unknown" not in caplog.text
+    assert unknown_rate(as_published | {"ENCODER": "runs/lm_masked"}) is None
 
 
 def test_new_tokens_take_no_id_of_a_vocabulary_with_gaps():

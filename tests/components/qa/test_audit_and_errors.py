@@ -56,7 +56,7 @@ def test_the_faults_of_real_data_are_found(cli, encoders, shared):
     squad = shared / "data/squad/dev-v1.1.json.gz"
     printed = audit(cli, encoders, "--train", squad, *tests, "--set", "data.holdout=0")
     assert "answer offset repaired: 1,108" in printed
-    assert "1,190 of the 1,190 examples of test.xquad.ru share their id but not" in printed
+    assert "1,190 of the 1,190 examples of test.xquad.ru share their id (as translations" in printed
     assert "examples of test.xquad.en share their text or document with train.dev-v1.1" in printed
 
 

@@ -157,15 +157,20 @@ def test_the_same_ids_in_two_languages_and_an_edited_encoder(encoders, cli):
     edited.fails_with("chainer.reader.encoder")
 
 
-@pytest.mark.parametrize(
-    ("key", "message"),
-    [("chainer.windows.tokenizer", "another vocabulary"), ("MAX_LENGTH", "at most 512")],
-)
-def test_windows_that_do_not_fit_the_encoder(encoders, cli, key, message):
-    value = 600 if key == "MAX_LENGTH" else encoders["roberta"]
+def test_windows_that_are_too_long_for_the_encoder(encoders, cli):
     rows = [("filler " * (700 + n) + "brass", QUESTION, "brass") for n in range(2)]
-    options = toy.set_options({"ENCODER": encoders["bert"], key: value})
-    cli("train", "demo", *options, "--train", tiny.write_questions("t", rows)).fails_with(message)
+    options = toy.set_options({"ENCODER": encoders["bert"], "MAX_LENGTH": 600})
+    questions = tiny.write_questions("t", rows)
+    cli("train", "demo", *options, "--train", questions).fails_with("at most 512")
+
+
+def test_windows_of_another_vocabulary_are_cut_anew(encoders):
+    settings = {"ENCODER": encoders["bert"], "train.max_steps": 2}
+    other = settings | {"chainer.windows.tokenizer": encoders["roberta"]}
+    asked = ["filler " * 500 + "The key is brass."], [QUESTION]
+    assert train_model("demo", other, run_dir="other")(*asked) == train_model("demo", settings)(
+        *asked
+    )
 
 
 def test_the_sets_language_reaches_the_metric(real_reader):
@@ -276,7 +281,7 @@ def test_an_encoder_that_was_trained_on_the_test_file_is_noticed(encoders, cli):
     train_model("demo", {"ENCODER": encoders["bert"], "train.max_steps": 1})
     files = ["--train", tiny.DEMO / "ru-test.jsonl", "--test", tiny.DEMO / "en-train.jsonl"]
     printed = cli("check", "demo", "--data", "--set", "ENCODER=runs/demo", *files).out
-    assert "demo was trained on the file of test.en-train" in printed
+    assert re.search("demo was trained on the text or document of .* test.en-train", printed)
     own = ["--train", tiny.DEMO / "ru-test.jsonl", "--set", "train.max_steps=1"]
     assert cli("train", "demo", "--set", "ENCODER=runs/demo", *own, "--run-dir", "next").code == 0
     printed = cli("check", "demo", "--data", "--set", "ENCODER=next/model/reader", *files).out

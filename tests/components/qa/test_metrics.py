@@ -45,6 +45,8 @@ def test_item_by_item_against_the_official_scorers(shared, file, prefix, languag
     [
         ("answer_f1", "杭州", "杭州市", 80),
         ("squad_f1", "杭州", "杭州市", 0),
+        ("answer_f1", "すし", "すしや", 80),
+        ("answer_f1", "แมว", "แมวดำ", 75),
         ("answer_em", "«Москва»", "Москва", 100),
         ("squad_em", "«Москва»", "Москва", 0),
         ("squad_em", "", ".", 100),

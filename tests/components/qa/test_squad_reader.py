@@ -4,6 +4,8 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from components.qa.answers import Answer, locate
 from components.qa.squad_reader import NOT_FOUND, REPAIRED, SquadReader
@@ -129,3 +131,34 @@ def test_real_files(shared, file, questions, repaired):
     records = list(SquadReader().read(shared / "data" / file))
     notes = Counter(note for record in records for note in record.notes)
     assert (len(records), notes[REPAIRED], notes[NOT_FOUND]) == (questions, repaired, 0)
+
+
+@pytest.mark.parametrize(
+    "length",
+    [
+        lambda text: len(text.replace("\r\n", "\n")),
+        lambda text: len(text.encode("utf-16-le")) // 2,
+        lambda text: len(text.encode()),
+    ],
+    ids=["CR LF as one", "UTF-16", "bytes"],
+)
+def test_an_offset_in_other_units_finds_the_very_occurrence(length):
+    before = "Ряд 😀 пуст.\r\n" * 30 + "Ряд 😀 "
+    context = before + "пуст.\r\nРяд пуст."
+    assert locate(context, "пуст", length(before)).span == (len(before), len(before) + 4)
+
+
+def test_a_blank_answer_from_a_labelling_tool_means_unanswerable():
+    blank = {"text": "", "answer_start": 0, "answer_category": "NOT_GIVEN"}
+    [record] = read(json.dumps(ROWS[0] | {"answers": [blank], "is_impossible": False}))
+    assert (record.values["answers"], record.notes) == ([], [])
+
+
+@given(st.text(min_size=0, max_size=20), st.text("aя州😀", min_size=1), st.booleans())
+def test_a_question_is_read_back(before, answer, as_ascii):
+    context = f"{before} {answer} {answer}"
+    start = len(context) - len(answer)
+    row = ROWS[0] | {"context": context, "answers": [{"text": answer, "answer_start": start}]}
+    [record] = read(json.dumps(row, ensure_ascii=as_ascii))
+    assert record.values["context"] == context
+    assert record.values["answers"] == [Answer(answer, (start, len(context)))]

@@ -62,7 +62,7 @@ def test_an_empty_folder_and_an_unreadable_file(documents, cli):
     Path("nothing").mkdir()
     cli("train", "odqa", "--train", "nothing").fails_with("holds no document")
     write("docs/old.txt", "Волга".encode("cp1251"))
-    cli("train", "odqa", "--train", "docs").fails_with("old.txt is not UTF-8")
+    cli("train", "odqa", "--train", "docs").fails_with("old.txt, line 1: this is not UTF-8")
 
 
 def test_the_cascade_trains_its_children_and_scores_every_stage(encoders):

@@ -60,3 +60,10 @@ def test_entity_f1_equals_seqevals(sentences):
         100 * measure(gold, predicted) for measure in (f1_score, precision_score, recall_score)
     ]
     assert [score.value, score.parts["precision"], score.parts["recall"]] == pytest.approx(expected)
+
+
+def test_bare_tags_keep_their_kind():
+    assert EntityF1()([["PER", "O"]], [["LOC", "O"]]).value == 0
+    assert EntityF1()([["PER", "PER", "LOC"]], [["PER", "PER", "O"]]).value == pytest.approx(
+        200 / 3
+    )

@@ -1,9 +1,12 @@
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from components.tagging.conllu_reader import ConlluReader
 from components.tagging.iob_reader import IobReader
+from components.tagging.sentences import BLANK_WORD
 from pipeline import UserError
 from tests.support.language import write
 
@@ -109,7 +112,7 @@ def test_entity_files_in_their_usual_layouts(content):
         (ENTITIES.replace("Anna\tB-PER", "Anna"), "line 1: expected a word in column 1"),
         (ENTITIES.replace("B-PER", "PER"), "line 1: expected a word in column 1"),
         ("Anna\tB-PER\tO\nran\tO\tO\n", "columns 2 and 3 all hold tags"),
-        ("Anna\tPER\nOslo\tLOC\n", "no column holds tags"),
+        ("Anna\tran\nOslo\tgrew\n", "no column holds tags"),
     ],
 )
 def test_a_doubtful_entity_file_is_refused(content, cause):
@@ -135,3 +138,92 @@ def test_the_real_files_have_their_known_sizes(shared, reader, folder, counts):
 def test_a_kind_of_entity_has_one_letter_case_in_a_file():
     [record] = IobReader().read(write("a.iob", "Anna b-per\nLee I-PER\nmet o\nIvan B-PER\n"))
     assert record.values["ner"] == ["B-PER", "I-PER", "O", "B-PER"]
+
+
+WORDS, TAGS = [["Ada", "Lund", "rows"], ["Oslo"]], [["B-PER", "I-PER", "O"], ["B-LOC"]]
+
+
+def laid_out(line, gap="\n"):
+    return gap.join(
+        "".join(
+            line.format(word=word, tag=tag, sentence=sentence, place=place) + "\n"
+            for place, (word, tag) in enumerate(zip(words, tags, strict=True), 1)
+        )
+        for sentence, (words, tags) in enumerate(zip(WORDS, TAGS, strict=True), 1)
+    )
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        laid_out('"{word}"\t"{tag}"'),
+        laid_out("{tag}\t{word}"),
+        laid_out("no:{word}\t{tag}"),
+        laid_out("{word} -X- _ {tag}"),
+        laid_out("{sentence}\t{word}\t{tag}", gap=""),
+        laid_out("{place}\t{word}\t{tag}", gap=""),
+    ],
+    ids=["quoted", "tag first", "WikiANN", "Label Studio", "sentence numbers", "word numbers"],
+)
+def test_the_layouts_of_other_tools(content):
+    records = read(IobReader(), content)
+    assert (column(records, "words"), column(records, "ner")) == (WORDS, TAGS)
+
+
+@pytest.mark.parametrize(
+    ("line", "words", "tags"),
+    [
+        ("{} {}", ["王", "小", "明", "来"], ["B-NAME", "M-NAME", "E-NAME", "O"]),
+        ("{}\t{}", ["Ada", "Lund", "in", "Oslo"], ["PER", "PER", "O", "LOC"]),
+        ("{}\t{}", ["Ada", " ", "rows"], ["B-PER", "O", "O"]),
+        ("{} -X- _ {}", ["Acme", "in", "Oslo"], ["B-Firm Name", "O", "B-Firm Address"]),
+        ("{} -X- _ {}", ["A4", "12", "B52", "7", "of"], ["B-Part No", "O", "B-Part No", "O", "O"]),
+    ],
+    ids=["BMES", "bare tags", "a blank word", "spaces in tags", "words with digits"],
+)
+def test_words_and_tags_are_kept_as_they_are(line, words, tags):
+    [record] = read(IobReader(), "\n".join(map(line.format, words, tags)))
+    assert (record.values["words"], record.values["ner"]) == (words, tags)
+
+
+def test_a_treebank_keeps_and_counts_a_blank_word():
+    first, _ = read(ConlluReader(), TREEBANK.replace("\tn't\t", "\t \t"))
+    assert (first.values["words"], first.notes) == (["do", " ", "10 000"], [BLANK_WORD])
+
+
+def test_a_treebank_that_comes_without_its_text_is_refused():
+    hidden = "".join(f"{n}\t_\t_\tNOUN\t_\t_\t{n - 1}\tdep\t_\t_\n" for n in range(1, 6))
+    with pytest.raises(UserError, match="every word is `_`"):
+        read(ConlluReader(), hidden)
+
+
+ANY_WORD = st.sampled_from(["Ada", "#", "O", "B-", "7", '"', "_x", "a:b", "ёж", "=", "1-2", "I"])
+
+
+@given(
+    st.lists(st.lists(st.tuples(ANY_WORD, st.sampled_from(["O", "B-X", "I-X"])), min_size=1)),
+    st.sampled_from(" \t"),
+)
+def test_an_entity_file_is_read_back_or_refused_but_never_misread(sentences, separator):
+    sentences = [[("Oslo", "B-X"), ("grew", "O")], *sentences]
+    content = "\n".join("".join(f"{w}{separator}{tag}\n" for w, tag in s) for s in sentences)
+    try:
+        records = read(IobReader(), content)
+    except UserError as error:
+        assert "tag_column" in str(error)
+        records = read(IobReader(word_column=1, tag_column=2), content)
+    pairs = map(zip, column(records, "words"), column(records, "ner"))
+    assert list(map(list, pairs)) == sentences
+
+
+@given(st.lists(st.lists(ANY_WORD | st.just("10 000"), min_size=1), min_size=1))
+def test_a_treebank_is_read_and_written_back_as_it_was(sentences):
+    content = "".join(
+        "".join(f"{n}\t{word}\t_\tX\t_\t_\t{n - 1}\tdep\t_\t_\n" for n, word in enumerate(s, 1))
+        + "\n"
+        for s in sentences
+    )
+    records = read(ConlluReader(), content)
+    assert column(records, "words") == sentences
+    outputs = {"predicted_arcs": column(records, "arcs")}
+    assert ConlluReader().write_predictions(Path("out"), records, outputs).read_text() == content

@@ -69,6 +69,27 @@ def test_each_featurizer_learns_and_tags_alike_in_any_batch(name, treebank, enco
     assert tags == [build_model("runs/pos_small")([one])[1][0] for one in SENTENCES]
 
 
+@pytest.mark.parametrize("name", ["lstm", "neighbours", "transformer", "each word alone"])
+def test_a_word_with_two_tags_is_told_by_its_context(name, encoders):
+    affixes = {"class_name": "word_features"}
+    featurizer = {
+        "lstm": {"class_name": "lstm", "units": 16, "over": affixes},
+        "neighbours": {"class_name": "neighbours", "over": affixes},
+        "transformer": featurizers(encoders)["transformer"],
+        "each word alone": affixes,
+    }[name]
+    settings = {
+        "chainer.tagger.featurizer": featurizer,
+        "chainer.tagger.head.class_name": "tag_head",
+    }
+    for split, count in (("train", 80), ("test", 20)):
+        treebank = write(f"{split}.conllu", language.with_a_homograph(count, seed=count))
+        settings[f"data.{split}.treebank.source"] = str(treebank)
+    settings |= {"train.epochs": 15, "train.batch_size": 8, "train.learning_rate": 5e-3}
+    accuracy = train_model("pos_small", settings).scores["treebank"]["accuracy"]
+    assert accuracy < 90 if name == "each word alone" else accuracy > 97
+
+
 def test_pos_best_from_the_command_line(treebank, cli, encoders):
     command = ["train", "pos_best", "--train", "train.conllu", "--test", "test.conllu", "--json"]
     scores = cli(*command, "--set", f"ENCODER={encoders['xlm-roberta']}").json()
@@ -116,6 +137,25 @@ def test_a_surer_second_opinion_prevails_and_both_learn():
         assert tagger.predict([["a"], []]) == [["B"], []]
 
 
+def test_a_childs_second_opinion_is_saved_as_it_was_validated(treebank):
+    brief = treebank | {"train.epochs": 1, "chainer.tagger.head.class_name": "tag_head"}
+    train_model("pos_small", brief | {"train.learning_rate": 1e-4}, run_dir="child")
+    write(
+        "parent.yaml",
+        """
+        extends: pos_small
+        data: {valid: {same: {class_name: conllu_reader, source: test.conllu}}}
+        chainer:
+          pipe:
+            - {id: child, config_path: child}
+            - {id: tagger, featurizer: {dropout: 0.9}, second_opinion: {ref: child}}
+        """,
+    )
+    tested = train_model("parent.yaml", brief | {"train.max_steps": 3}).scores["treebank"]
+    [validated] = toy.logged("runs/parent", "valid")
+    assert validated["macro_f1"] == tested["macro_f1"] < 100
+
+
 def test_neighbours_stay_within_their_sentence():
     inputs = Vectors(torch.tensor([[1.0], [2], [3]]), Packing([2, 1], torch.device("cpu")))
     found = Neighbours(WordFeatures(1)).read(inputs).values
@@ -160,8 +200,9 @@ def test_vectors_that_saw_a_later_test_set_are_told_of(treebank, cli):
 
 
 def test_the_majority_baseline_and_the_report_of_its_errors(treebank, cli):
-    assert train_model("pos_majority", treebank).scores["treebank"]["accuracy"] == 100
-    blind = train_model("pos_majority", treebank | {"chainer.majority.by_word": False}, run_dir="b")
+    sources = {key: value for key, value in treebank.items() if key.startswith("data.")}
+    assert train_model("pos_majority", sources).scores["treebank"]["accuracy"] == 100
+    blind = train_model("pos_majority", sources | {"chainer.majority.by_word": False}, run_dir="b")
     tags = [tag for own in language.sentences(12, seed=1) for _, tag, _ in own]
     assert blind.scores["treebank"]["accuracy"] == pytest.approx(
         100 * tags.count("NOUN") / len(tags)

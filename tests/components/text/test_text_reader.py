@@ -4,10 +4,13 @@ from pathlib import Path
 
 import pytest
 from gensim.test.utils import datapath
+from hypothesis import given
+from hypothesis import strategies as st
 
-from components.text.normaliser import spelling_fingerprint
+from components.text import files
 from components.text.text_reader import TextReader
-from pipeline import UserError
+from pipeline import Record, UserError
+from pipeline.overlap import ExampleIndex
 from tests.support import language
 from tests.support.language import write
 
@@ -73,4 +76,19 @@ def test_what_is_refused(name, content, cause):
 
 def test_a_treebanks_sentence_is_known_inside_a_paragraph():
     [line] = TextReader().read(write("a.txt", "Сон сась. Кöр мунö вöрö аски асывнас. Мон туинь."))
-    assert line.touches({spelling_fingerprint(["Кӧр", "мунӧ", "вӧрӧ", "аски", "асывнас", "."])})
+    sentence = Record("1", "a group", {}, text="Кӧр мунӧ вӧрӧ аски асывнас .")
+    assert ExampleIndex.of([sentence]).has_example(line)
+    assert ExampleIndex.of([line]).has_example(sentence)
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.txt.gz"])
+def test_the_size_limit_counts_bytes(name, monkeypatch):
+    monkeypatch.setattr(files, "MAX_BYTES", 1000)
+    content = ("я" * 600).encode()
+    with pytest.raises(UserError, match="is over"):
+        texts(write(name, gzip.compress(content) if name.endswith(".gz") else content))
+
+
+@given(st.lists(st.text("ab ё.#\t", min_size=1).map(str.strip).filter(bool), unique=True))
+def test_lines_are_read_back(lines):
+    assert texts(write("a.txt", "\r\n".join(lines).encode("utf-8-sig"))) == lines

@@ -1,0 +1,77 @@
+"""A table in any of its formats -> rows of cells by column name."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from components.text.files import read_lines
+from components.text.json_files import json_values
+from components.text.tables import Row
+from pipeline.errors import UserError
+
+SEVERAL = "\0list"
+"""Stands for a cell that holds a list."""
+FASTTEXT_LABEL = "__label__"
+
+
+class NamedRow(NamedTuple):
+    """`id` is the row's line. `cells` go by `column_key`."""
+
+    id: str
+    cells: dict[str, str]
+
+
+def column_key(name: str) -> str:
+    """A column's name, whatever its letter case and spacing."""
+    return "_".join(name.casefold().replace("\ufeff", "").split())
+
+
+def under_header(path: Path, names: Sequence[str], rows: Sequence[Row]) -> Iterator[NamedRow]:
+    """The rows of a CSV or TSV, whose columns have these `names`."""
+    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise UserError(f"{path}: the header has '{twice[0]}' twice. Rename one.")
+    width = 1 + max(place for place, name in enumerate(names) if name)
+    for line, cells in rows:
+        if any(cells[width:]) or len(cells) < width:
+            raise UserError(
+                f"{path}, line {line}: {len(cells)} cells in a table of {width} columns. Put a "
+                "text in quotes if it holds the separator or a line break."
+            )
+        named = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+        yield NamedRow(str(line), named)
+
+
+def json_rows(path: Path, encoding: str | None) -> Iterator[NamedRow]:
+    """The objects of JSON Lines, or of a JSON list."""
+    for line, value in json_values(path, encoding):
+        is_list = isinstance(value, list)
+        for number, row in enumerate(value if is_list else [value], 1):
+            if not isinstance(row, dict):
+                raise UserError(f'{path}, line {line}: write {{"text": ..., "label": ...}}.')
+            cells = {column_key(name): _cell(item) for name, item in row.items()}
+            yield NamedRow(f"{line}:{number}" if is_list else str(line), cells)
+
+
+def is_fasttext(path: Path, encoding: str | None) -> bool:
+    """Whether the first line has a label as fastText writes them, between spaces or tabs."""
+    first = next(filter(str.strip, read_lines(path, encoding)), "")
+    return any(word.startswith(FASTTEXT_LABEL) for word in first.split())
+
+
+def fasttext_rows(path: Path, encoding: str | None) -> Iterator[NamedRow]:
+    """Each line is a text. Those of its words that begin with `__label__` are its labels."""
+    label = re.compile(rf"(?<!\S){FASTTEXT_LABEL}(\S+)\s*")
+    for number, line in enumerate(read_lines(path, encoding), 1):
+        if line.strip():
+            labels = label.findall(line)
+            cell = SEVERAL if len(labels) > 1 else "".join(labels)
+            yield NamedRow(str(number), {"text": label.sub("", line).strip(), "label": cell})
+
+
+def _cell(value: object) -> str:
+    """NaN, the one value that differs from itself, is how pandas writes a blank."""
+    if isinstance(value, list | dict):
+        return SEVERAL
+    return "" if value is None or value != value else str(value).strip()
