@@ -17,13 +17,16 @@ _DEFAULTS = TrainSettings()
 
 def without_idle_keys(config: Config, stated: Mapping[str, Place], problems: Problems) -> Config:
     """Note each idle key among the dotted keys `stated`. One that is only inherited is dropped."""
-    for key, cause in _idle_keys(config):
-        if key in stated:
-            problems.add(stated[key], f"it has no effect, since {cause}")
-    if config.model_step and wiring.learning_sets(config, config.model_step):
-        return config
-    in_use = {key: getattr(config.train, key) for key in _ALWAYS_IN_USE}
-    return replace(config, train=TrainSettings(**in_use))
+    idle = idle_keys(config)
+    for key in (key for key in idle if key in stated):
+        problems.add(stated[key], idle[key])
+    defaults = {key: value for key, value in vars(_DEFAULTS).items() if f"train.{key}" in idle}
+    return replace(config, train=replace(config.train, **defaults))
+
+
+def idle_keys(config: Config) -> dict[str, str]:
+    """The dotted keys that would do nothing in this config, each with the cause and the remedy."""
+    return {key: f"it has no effect, since {cause}" for key, cause in _idle_keys(config)}
 
 
 def changed_train_keys(config: Config) -> list[str]:

@@ -67,10 +67,9 @@ def _stated_keys(
 ) -> dict[str, Place]:
     """The keys that were set for this very chain, and not for one that it was made from."""
     stated = {key: Place("--set") / key for key, v in overrides.settings.items() if v is not None}
-    if any(key.startswith(("chainer", "data")) for key in overrides.settings):
-        return stated
-    changed = changed_train_keys(config)
-    return {key: root / key for key in (*in_file, *overrides.defaults) if key in changed} | stated
+    if not any(key.startswith(("chainer", "data")) for key in overrides.settings):
+        stated = {key: root / key for key in changed_train_keys(config) if key in in_file} | stated
+    return {key: place for key, place in stated.items() if key not in overrides.may_be_idle}
 
 
 def _read(target: Target) -> tuple[str, Path | None, Tree]:

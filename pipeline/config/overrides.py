@@ -1,6 +1,6 @@
 """Changes to a config from the command line: `--set`, `--train`, `--valid` and `--test`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -22,12 +22,14 @@ class Overrides:
         settings: Values by their `--set` key.
         files: A split's `[NAME=]PATH` options.
         defaults: As `settings`, but applied first, as if the config had them.
+        may_be_idle: Keys that need not have an effect here, since other configs get them too.
         trust_code: Allows the `imports` of a run from elsewhere.
     """
 
     settings: Mapping[str, Any] = field(default_factory=dict)
     files: Mapping[str, Sequence[str]] = field(default_factory=dict)
     defaults: Mapping[str, Any] = field(default_factory=dict)
+    may_be_idle: Container[str] = ()
     trust_code: bool = False
 
     @property

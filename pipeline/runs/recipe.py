@@ -8,6 +8,7 @@ from typing import Any
 
 import registry
 from pipeline.config import wiring
+from pipeline.config.idle_keys import idle_keys
 from pipeline.config.sections import SPLITS, MetricKeys, SetKeys, StepKeys, TrainSettings
 from pipeline.config.signatures import REQUIRED, parameters
 from pipeline.config.specs import Config, Part, Step, dump_step, dump_value
@@ -80,7 +81,9 @@ def differences(
 ) -> list[str]:
     """How `config` differs from what trained `run`, one sentence a key."""
     config = as_trained(config, run)
-    found = changes(stored_recipe(run, "recipe"), recipe(config, checksum), allowed)
+    recipes, idle = (stored_recipe(run, "recipe"), recipe(config, checksum)), idle_keys(config)
+    old, new = ({key: value for key, value in r.items() if key not in idle} for r in recipes)
+    found = changes(old, new, allowed)
     for step in config.steps:
         copy = Run(run.step_folder(step.id))
         if step.child and copy.exists():

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from pipeline.config.extending import SHIPPED
+from pipeline.config.idle_keys import idle_keys
 from pipeline.config.loading import load_config
 from pipeline.config.overrides import Overrides
 from pipeline.config.parsing import read_file
@@ -195,6 +196,12 @@ def _trials(
 ) -> list[Trial]:
     trials: dict[str, Trial] = {}
     failures: dict[str, list[str]] = {}
+    shared = {
+        key: value
+        for key, value in ((file.set or {}) | dict(given.settings)).items()
+        if value is not None
+    }
+    given = replace(given, may_be_idle=shared)
     for combination in tracked(list(combinations), "checking", "trials"):
         values = plain({choice.key: choice.value for choice in combination})
         changes = [change for choice in combination for change in choice.settings.items()]
@@ -219,6 +226,10 @@ def _trials(
         trials[point.name.lower()] = Trial(point, config)
     if failures:
         raise UserError("\n".join(_blamed(names, cause) for cause, names in failures.items()))
+    # A baseline may have no use for a shared key, but some trial must.
+    idle = [idle_keys(trial.config) for trial in trials.values()]
+    for key in (key for key in shared if all(key in of_trial for of_trial in idle)):
+        raise UserError(f"{key}, in every trial: {idle[0][key]}")
     return list(trials.values())
 
 

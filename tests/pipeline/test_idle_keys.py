@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import language
+from tests.support import language, sweeps
 from tests.support.language import write
 
 
@@ -48,3 +48,18 @@ def test_a_files_name_may_look_like_a_number(cli, name):
     write(name, language.table(9))
     settings = ["--set", f"data.train.table.source={name}", "--set", "data.test=null"]
     assert "train.table: 9 examples" in cli("check", "classify_tfidf", "--data", *settings).out
+
+
+def test_a_sweeps_shared_key_must_serve_some_trial(cli, runner):
+    write("a.conllu", language.conllu(6))
+    write("often.yaml", "{extends: pos_small, data: {holdout: 0.3}, train: {validate_every: 1}}")
+    variants = {
+        "baseline": {"config": "pos_majority"},
+        "unvalidated": {"config": "often.yaml", "data.holdout": 0},
+    }
+    study = sweeps.write(config="pos_small", variants=variants, set={"train.epochs": 1})
+    for _ in range(2):
+        assert cli("sweep", study, "--train", "a.conllu").code == 0
+    assert len(runner.started) == 2
+    study = sweeps.write("idle", config="pos_majority", set={"train.epochs": 1})
+    cli("sweep", study, "--train", "a.conllu").fails_with("train.epochs, in every trial")
