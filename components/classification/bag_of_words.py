@@ -17,7 +17,7 @@ from components.encoders.word_vectors import character_ngrams
 from components.text.normaliser import Normaliser
 from components.text.tokenizers import word_tokenizer
 from pipeline.contracts import Estimator
-from pipeline.contracts.monitoring import pause_point
+from pipeline.contracts.monitoring import showing_progress
 from pipeline.errors import UserError
 
 _FILE = "terms.json"
@@ -79,9 +79,10 @@ class BagOfWords(Estimator):
         if len({isinstance(one, str) for one in text}) > 1:
             raise UserError("give either texts or pairs of them, not both.")
         rows: list[SparseRow] = []
-        for start in range(0, len(text), _TEXTS_AT_ONCE):
-            rows += self._rows(text[start : start + _TEXTS_AT_ONCE])
-            pause_point()
+        with showing_progress("counting terms", len(text), "texts") as advance:
+            for start in range(0, len(text), _TEXTS_AT_ONCE):
+                rows += self._rows(text[start : start + _TEXTS_AT_ONCE])
+                advance(len(rows) - start)
         return rows
 
     def _rows(self, text: list[Text]) -> list[SparseRow]:

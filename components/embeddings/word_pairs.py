@@ -58,7 +58,7 @@ def _rated(path: Path, rows: Sequence[Row]) -> Iterator[tuple[Any, ...]]:
     header, body = (table[0].cells, table[1:]) if has_header else ([""] * width, table)
     first, second, rating = _places(path, header, [r.cells for r in body if len(r.cells) == width])
     for line, cells in body:
-        if len(cells) != width or _number(cells[rating]) is None:
+        if len(cells) != width or not cells[first] or _number(cells[rating]) is None:
             raise UserError(
                 f"{path}, line {line}: expected {width} cells with a rating. {_LAYOUTS}"
             )
@@ -73,8 +73,8 @@ def _places(path: Path, header: Sequence[str], rows: Sequence[Sequence[str]]) ->
     ]
     texts = [n for n in range(len(columns)) if n not in numeric]
     words = sorted(sorted(texts, key=lambda n: -len(set(columns[n])))[:2])
-    ratings = [n for n in numeric if n > min(words, default=n)]
-    ratings = [n for n in ratings if _RATING_TITLE.search(header[n].lower())] or ratings
+    titled = [n for n in numeric if _RATING_TITLE.search(header[n].lower())]
+    ratings = titled or [n for n in numeric if n > min(words, default=n)]
     if len(words) < 2 or len(ratings) != 1 or set(map(str.lower, header)) & _CATEGORY_TITLES:
         raise UserError(f"{path}: can't tell which of its columns to use. {_LAYOUTS}")
     return [*words, *ratings]

@@ -1,5 +1,6 @@
 """The reader for named entities in columns."""
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 from pydantic import PositiveInt
 
 from components.tagging.iob_columns import TAG, column, sentence_starts, tag_place, word_place
-from components.tagging.sentences import Block, SentenceReader
+from components.tagging.sentences import CSV_SEPARATORS, Block, SentenceReader
 from components.text.files import TextEncoding, read_lines
 from components.text.labels import commonest_case
 from pipeline.errors import UserError
@@ -33,7 +34,8 @@ class _Line(NamedTuple):
 class IobReader(SentenceReader):
     """One word on each line with its entity tag, and an empty line after each sentence.
 
-    The columns are between tabs or spaces. The tags may be IOB1, IOB2, BIOES, BILOU or BMES, or
+    The columns are between tabs or spaces, or as in a CSV.
+    The tags may be IOB1, IOB2, BIOES, BILOU or BMES, or
     have no prefix. In place of the empty lines, a column may number the sentences or their words.
 
     Args:
@@ -56,8 +58,8 @@ class IobReader(SentenceReader):
     def blocks(self, file: Path) -> Iterator[Block]:
         """Comments stay with the sentence that follows them."""
         texts = [line.rstrip("\n") for line in read_lines(file, self.encoding)]
-        filled = [text for text in texts if text.strip()]
-        separator = "\t" if 2 * sum("\t" in text.strip() for text in filled) >= len(filled) else " "
+        separator = _separator([text for text in texts if text.strip()])
+        texts = [text if text.strip(f"{separator} \t") else "" for text in texts]
         lines = [_Line(n, text, _cells(text, separator)) for n, text in enumerate(texts, 1)]
         lines = _without_titles(_without_comments(_unquoted(lines)))
         if not (rows := [line for line in lines if line.cells]):
@@ -178,7 +180,20 @@ def _unquoted(lines: list[_Line]) -> list[_Line]:
     ]
 
 
+def _separator(texts: Sequence[str]) -> str:
+    """A tab if most lines have one, a comma or semicolon if it sets off their tags, or a space."""
+    if 2 * sum("\t" in text.strip() for text in texts) >= len(texts):
+        return "\t"
+    for separator in CSV_SEPARATORS:
+        rows = [_cells(text, separator) for text in texts if separator in text]
+        if 2 * sum(any(map(TAG.fullmatch, cells)) for cells in rows) > len(texts):
+            return separator
+    return " "
+
+
 def _cells(text: str, separator: str) -> list[str]:
+    if separator in CSV_SEPARATORS:
+        return [cell.strip() for cell in next(csv.reader([text], delimiter=separator), [])]
     cells = [cell.strip() for cell in text.rstrip().split(separator)]
     return list(filter(None, cells)) if separator == " " or not text.strip() else cells
 

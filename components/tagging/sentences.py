@@ -1,5 +1,7 @@
 """What the readers of one word a line share: their records, and writing tags back."""
 
+import csv
+import io
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -13,6 +15,7 @@ from pipeline.errors import UserError
 log = logging.getLogger(__name__)
 
 PREDICTED = "predicted_"
+CSV_SEPARATORS = (",", ";")
 BLANK_WORD = "a word is only white space"
 _LONGEST_ROW_OF_UNDERSCORES = 3
 
@@ -40,7 +43,14 @@ class Block(NamedTuple):
         for name, values in changes.items():
             for line, value in zip(self.word_lines, values, strict=True):
                 lines[line][self.places[name]] = str(value)
-        return "".join(self.separator.join(cells) + "\n" for cells in lines)
+        return "".join(self._joined(cells) + "\n" for cells in lines)
+
+    def _joined(self, cells: Sequence[str]) -> str:
+        if self.separator not in CSV_SEPARATORS or len(cells) == 1:  # a comment is one cell
+            return self.separator.join(cells)
+        row = io.StringIO()
+        csv.writer(row, delimiter=self.separator, lineterminator="").writerow(cells)
+        return row.getvalue()
 
 
 class SentenceReader(TextFileReader):

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
+from pipeline.progress import progress_bar
+
 
 class Tally(NamedTuple):
     """`count` of `total` things had some flaw. It matters above `tolerated` percent."""
@@ -56,3 +58,15 @@ def pausing_with(on_pause: Callable[[], None]) -> Iterator[None]:
         yield
     finally:
         _on_pause.reset(token)
+
+
+@contextmanager
+def showing_progress(doing: str, total: int, unit: str) -> Iterator[Callable[[int], None]]:
+    """A function that advances a progress bar. Each call is also a `pause_point`."""
+    with progress_bar(doing, total, unit) as bar:
+
+        def advance(count: int) -> None:
+            bar.update(count)
+            pause_point()
+
+        yield advance

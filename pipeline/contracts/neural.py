@@ -12,10 +12,9 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from pipeline.contracts import Component
-from pipeline.contracts.monitoring import pause_point
+from pipeline.contracts.monitoring import showing_progress
 from pipeline.contracts.packing import CPU_TOKENS, Vectors, within_budget
 from pipeline.errors import UserError
-from pipeline.progress import progress_bar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -194,18 +193,6 @@ class Head(Network):
     def predict(self, vectors: Vectors) -> list[Any]:
         """One prediction per sequence."""
         raise NotImplementedError
-
-
-@contextmanager
-def showing_progress(doing: str, total: int, unit: str) -> Iterator[Callable[[int], Any]]:
-    """A function that advances a progress bar. Each call is also a `pause_point`."""
-    with progress_bar(doing, total, unit) as bar:
-
-        def advance(count: int) -> None:
-            bar.update(count)
-            pause_point()
-
-        yield advance
 
 
 def require_finite(*scores: Tensor | ArrayLike) -> None:

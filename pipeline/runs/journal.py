@@ -40,8 +40,11 @@ class Journal:
                 project_dir=files,
             )
             settings = {key: str(value) for key, value in manifest["recipe"].items()}
-            names = {"mlflow": {"run_name": folder.name}, "wandb": {"name": folder.name}}
-            self._trackers.init_trackers(folder.parent.name, settings, names)
+            options = {
+                "mlflow": {"run_name": folder.name},
+                "wandb": {"name": folder.name, "dir": os.environ.get("WANDB_DIR", str(files))},
+            }
+            self._trackers.init_trackers(folder.parent.name, settings, options)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -68,7 +71,7 @@ class Journal:
 
 
 def _tracker_environment(folder: Path) -> dict[str, str]:
-    """These trackers would write into the working folder. What the user has set goes first."""
-    ours = {"WANDB_DIR": str(folder), "MLFLOW_TRACKING_URI": f"sqlite:///{folder / 'mlflow.db'}"}
+    """MLflow would write into the working folder. What the user has set goes first."""
+    ours = {"MLFLOW_TRACKING_URI": f"sqlite:///{folder / 'mlflow.db'}"}
     ours |= {"WANDB_ERROR_REPORTING": "false", "MLFLOW_DISABLE_TELEMETRY": "true"}
     return {name: value for name, value in ours.items() if name not in os.environ}

@@ -1,9 +1,11 @@
 import html
+import os
 import re
 import statistics
 from pathlib import Path
 
 import pytest
+from accelerate import Accelerator
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -191,6 +193,18 @@ def test_tensorboard_gets_what_the_metrics_file_has(cli):
     cli("train", "toy.yaml", "--set", "train.trackers=aim", "--overwrite").fails_with(
         "not installed"
     )
+
+
+def test_mlflow_and_wandb_are_pointed_into_the_run(monkeypatch):
+    places = []
+
+    def init_trackers(accelerator, project, settings, options):
+        places.extend([os.environ["MLFLOW_TRACKING_URI"], options["wandb"]["dir"]])
+
+    monkeypatch.setattr(Accelerator, "init_trackers", init_trackers)
+    run = train_model("toy.yaml", {"train.trackers": "tensorboard"}).run_dir
+    assert [str(run.resolve() / "trackers") in place for place in places] == [True, True]
+    assert "MLFLOW_TRACKING_URI" not in os.environ
 
 
 def test_a_small_number_keeps_digits_that_tell_it_from_another():

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from components.encoders.words import Sentence
-from pipeline.contracts.neural import showing_progress
+from pipeline.contracts.monitoring import showing_progress
 from pipeline.contracts.packing import CPU_TOKENS, within_budget
 
 _MOST_NUMBERS = 2**28

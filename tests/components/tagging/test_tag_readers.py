@@ -88,6 +88,8 @@ def test_a_folder_is_pooled_and_repeated_sentences_are_one_group():
         "\ufeff" + ENTITIES.replace("\t", "  ").replace("\n", "\r\n"),
         "My corpus\nWord\tTag\n" + ENTITIES.replace("\n\n", "\n\t\n\n").replace("B-PER", "b-PER"),
         ENTITIES.replace("\n", "\t\n"),
+        "word;tag\n" + ENTITIES.replace("\t", ";").replace("\n\n", "\n;\n"),
+        "Sentence,Word,Tag\nSentence: 1,Anna,B-PER\n,#,O\n,New,B-LOC\n,York,I-LOC\nSentence: 2,1,O",
         "s1 1 Anna B-PER\ns1 2 # O\ns1 3 New B-LOC\ns1 4 York I-LOC\n\ns2 1 1 O\n",
         "Anna B-PER NN\n# O SYM\nNew B-LOC NN\nYork I-LOC NN\n\n# a comment\n1 O CD\n",
         "-DOCSTART- -X- -X- O\n\n" + ENTITIES.replace("\t", " NN I-NP "),
@@ -176,10 +178,11 @@ def test_the_layouts_of_other_tools(content):
         ("{} {}", ["王", "小", "明", "来"], ["B-NAME", "M-NAME", "E-NAME", "O"]),
         ("{}\t{}", ["Ada", "Lund", "in", "Oslo"], ["PER", "PER", "O", "LOC"]),
         ("{}\t{}", ["Ada", " ", "rows"], ["B-PER", "O", "O"]),
+        ('"{}",{}', ["Ada", ",", "rows"], ["B-PER", "O", "O"]),
         ("{} -X- _ {}", ["Acme", "in", "Oslo"], ["B-Firm Name", "O", "B-Firm Address"]),
         ("{} -X- _ {}", ["A4", "12", "B52", "7", "of"], ["B-Part No", "O", "B-Part No", "O", "O"]),
     ],
-    ids=["BMES", "bare tags", "a blank word", "spaces in tags", "words with digits"],
+    ids=["BMES", "bare tags", "a blank word", "CSV", "spaces in tags", "words with digits"],
 )
 def test_words_and_tags_are_kept_as_they_are(line, words, tags):
     [record] = read(IobReader(), "\n".join(map(line.format, words, tags)))
