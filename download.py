@@ -82,7 +82,8 @@ class Dataset:
         """The parts named `prefix` or `prefix/...`; all listed ones for an empty prefix."""
         below = [name for name in self.parts if not prefix or name.startswith(f"{prefix}/")]
         is_part = any(re.fullmatch(pattern, prefix) for pattern in self.patterns)
-        return [self.part(name) for name in below + [prefix] * (is_part or not below)]
+        names = [*below, prefix] if is_part or not below else below
+        return list(map(self.part, names))
 
     def _part(self, entry: dict[str, str]) -> Part:
         entry = {"file": entry["url"].rpartition("/")[2], **entry}

@@ -32,7 +32,7 @@ def main() -> None:
         return " ".join(words[(WORDS ** rng.random(length)).astype(int) - 1])
 
     with TemporaryDirectory() as name:
-        documents, config, run = (Path(name, own) for own in ("all.jsonl", "bm25.json", "run"))
+        documents, config, run = (Path(name, entry) for entry in ("all.jsonl", "bm25.json", "run"))
         with documents.open("w") as file:
             file.writelines(json.dumps({"text": text(PASSAGE_WORDS)}) + "\n" for _ in range(count))
         data = {"train": {"all": {"class_name": "document_reader", "source": str(documents)}}}

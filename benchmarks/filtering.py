@@ -7,9 +7,9 @@ from pathlib import Path
 
 import torch
 
-from components.encoders.filtering import FilteredEncoder
-from components.encoders.transformer import Transformer
-from components.text.squad import read_questions
+from components.encoders.transformer.filtering import FilteredEncoder
+from components.encoders.transformer.model import Transformer
+from components.text.formats.squad import read_questions
 from pipeline import Pretrained
 
 

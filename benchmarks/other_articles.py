@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from components.text.json_files import json_entries
+from components.text.formats.json_files import json_entries
 
 
 def main() -> None:
@@ -17,7 +17,7 @@ def main() -> None:
         next(json_entries(path))["data"] for path in (arguments.source, arguments.other)
     )
     titles = {article["title"] for article in other}
-    print(json.dumps({"data": [own for own in source if own["title"] not in titles]}))
+    print(json.dumps({"data": [article for article in source if article["title"] not in titles]}))
 
 
 if __name__ == "__main__":

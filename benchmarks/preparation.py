@@ -10,7 +10,7 @@ from typing import Any
 from unittest import mock
 
 from benchmarks.processes import in_new_process, peak_memory
-from components.text.squad import read_questions
+from components.text.formats.squad import read_questions
 
 
 def write_questions(source: Path, path: Path, size: int) -> None:

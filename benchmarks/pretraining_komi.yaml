@@ -1,5 +1,5 @@
 # What raw Komi text adds to a tagger, in three folds. DATA is the data folder.
-# First make the runs that it names, as docs/language-models.md says.
+# First make the runs that it names, as docs/results.md says.
 config: ../configs/pos_small.yaml
 set:
   variables: {DATA: data}

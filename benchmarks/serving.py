@@ -53,7 +53,7 @@ def main() -> None:
                 for _ in range(6):
                     time.sleep(options.seconds / 6)
                     megabytes.append(psutil.Process(server.pid).memory_info().rss // 2**20)
-                agreed = [one for own in clients for one in own]
+                agreed = [answer for of_client in clients for answer in of_client]
             rate = len(agreed) / (time.perf_counter() - began)
         finally:
             server.terminate()

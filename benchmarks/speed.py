@@ -17,8 +17,8 @@ from benchmarks.contenders import CONTENDERS, DEVICE, HALF, Job, features, now, 
 from benchmarks.processes import in_new_process, new_process, peak_memory
 from components.qa.squad_reader import SquadReader
 from pipeline.config.sections import TrainSettings
+from pipeline.evaluation.formatting import table
 from pipeline.hardware import Hardware
-from pipeline.tables import table
 
 
 class Measurement(NamedTuple):

@@ -5,15 +5,15 @@ import time
 from dataclasses import replace
 from typing import Any
 
+from benchmarks.ceiling import ceiling_states
 from components.dialogue.metrics import JointGoalAccuracy
 from components.dialogue.sgd_reader import SgdReader
-from pipeline.building import construct
-from pipeline.config.loading import load_config
+from pipeline.chain.building import construct
+from pipeline.chain.trained_pipeline import TrainedPipeline
 from pipeline.config.overrides import Overrides
 from pipeline.config.specs import Config
-from pipeline.datasets import load_sets
-from pipeline.inference import TrainedPipeline
-from pipeline.runs.targets import open_target
+from pipeline.data.sets import load_sets
+from pipeline.runs.targets import load_config, open_target
 
 
 def main() -> None:
@@ -42,7 +42,10 @@ def ceiling(config: Config) -> None:
     schemas, dialogues, golds = _columns(config)
     for system_actions in (True, False):
         rows = zip(schemas, dialogues, golds, strict=True)
-        states = [tracker.ceiling(*row, system_actions) for row in rows]
+        states = [
+            ceiling_states(tracker, schema, dialogue, gold, system_actions)
+            for schema, dialogue, gold in rows
+        ]
         score = JointGoalAccuracy()(schemas, golds, states)
         assert score
         print(f"{config.name}, system_actions={system_actions}: {score.value:.2f}")
@@ -59,7 +62,7 @@ def speed(config: Config, model: TrainedPipeline) -> None:
 
 
 def _columns(config: Config) -> list[list[Any]]:
-    dev = [spec for spec in config.declared_sets if spec.label == "test.dev"]
+    dev = [spec for spec in config.declared_sets if spec.full_name == "test.dev"]
     [data] = load_sets(replace(config, declared_sets=dev), "test")
     return [data.columns()[name] for name in SgdReader.columns]
 

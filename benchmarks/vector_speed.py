@@ -13,7 +13,7 @@ from pathlib import Path
 from gensim.models import Word2Vec
 
 import registry
-from components.text.corpora import texts
+from components.text.formats.corpora import texts
 from components.text.tokenizers import word_tokenizer
 
 METHODS = ("svd", "glove", "sgns", "gensim-sgns", "cbow", "gensim-cbow")
@@ -29,11 +29,11 @@ def main() -> None:
     options = parser.parse_args()
     found: dict[str, list[tuple[float, float, int]]] = {method: [] for method in options.methods}
     for _ in range(options.rounds):
-        for method, own in found.items():
+        for method, rounds in found.items():
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                own.append(process.submit(fit, method, options.corpus, options.tokens).result())
-    for method, own in found.items():
-        seconds, gigabytes, words = zip(*own, strict=True)
+                rounds.append(process.submit(fit, method, options.corpus, options.tokens).result())
+    for method, rounds in found.items():
+        seconds, gigabytes, words = zip(*rounds, strict=True)
         times = f"{statistics.median(seconds):.1f} s ({min(seconds):.1f}-{max(seconds):.1f})"
         print(f"{method}: {times}, {max(gigabytes):.2f} GB at the peak, {words[0]:,} words")
 

@@ -19,7 +19,7 @@ _EXPORTS = {
     "pipeline.errors": ["UserError"],
     "pipeline.contracts": [
         *["Columns", "Component", "Derivation", "Estimator", "Finding", "Marked", "Metric"],
-        *["Pretrained", "Reader", "Record", "Score", "Transform"],
+        *["LabelCoverage", "Pretrained", "Reader", "Record", "Score", "Transform"],
     ],
     "pipeline.contracts.neural": ["Featurizer", "Head", "Loss", "Model", "NeuralTransform"],
     "pipeline.contracts.packing": ["Packing", "Vectors"],
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
         Derivation,
         Estimator,
         Finding,
+        LabelCoverage,
         Marked,
         Metric,
         Pretrained,
@@ -49,7 +50,7 @@ if TYPE_CHECKING:
     from registry import register
 
 
-def _leave_out(folder: str) -> None:
+def remove_from_import_path(folder: str) -> None:
     """Import nothing from a working folder, where a user's own `download.py` would hide ours."""
     sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != folder]
     if ROOT not in sys.path:

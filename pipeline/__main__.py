@@ -3,10 +3,10 @@
 import os
 import sys
 
-from pipeline import _leave_out
+from pipeline import remove_from_import_path
 
 if __name__ == "__main__":
-    _leave_out(os.getcwd())  # `-m` puts it first
+    remove_from_import_path(os.getcwd())  # `-m` puts it first
 
     from pipeline.cli import main
 

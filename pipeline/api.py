@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from pipeline import experiment
-from pipeline.config.loading import Target, load_config
+from pipeline.chain.trained_pipeline import TrainedPipeline
+from pipeline.config.loading import Target
 from pipeline.config.overrides import Overrides
-from pipeline.inference import TrainedPipeline
-from pipeline.runs.targets import open_target
-from pipeline.scoring import Scores
+from pipeline.contracts import Scores
+from pipeline.runs.targets import load_config, open_target
 
 __all__ = ["TrainedPipeline", "build_model", "evaluate_model", "train_model"]
 

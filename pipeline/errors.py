@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+_MOST_CHOICES_SHOWN = 50
+
 
 class UserError(ValueError):
     """A mistake the user can mend. The message names the place, the cause and the remedy."""
@@ -20,10 +22,18 @@ class Interrupted(KeyboardInterrupt):
         self.signal_number = signal_number
 
 
-def choices(name: object, valid: Iterable[str]) -> str:
-    """The remedy for an unknown name: the nearest valid one, or else all of them."""
+def nearest(name: object, valid: Iterable[str]) -> str | None:
+    """The valid name that `name` may be a misspelling of."""
     by_lower_case = {choice.lower(): choice for choice in valid}
-    nearest = difflib.get_close_matches(str(name).lower(), list(by_lower_case), n=1)
-    if nearest:
-        return f"Did you mean '{by_lower_case[nearest[0]]}'?"
-    return f"Valid: {', '.join(by_lower_case.values())}." if by_lower_case else "There are none."
+    matches = difflib.get_close_matches(str(name).lower(), list(by_lower_case), n=1)
+    return by_lower_case[matches[0]] if matches else None
+
+
+def choices(name: object, valid: Iterable[str]) -> str:
+    """The remedy for an unknown name: the nearest valid one, or else a list of them."""
+    names = list(dict.fromkeys(valid))
+    if meant := nearest(name, names):
+        return f"Did you mean '{meant}'?"
+    if len(names) > _MOST_CHOICES_SHOWN:
+        names[_MOST_CHOICES_SHOWN:] = [f"and {len(names) - _MOST_CHOICES_SHOWN} more"]
+    return f"Valid: {', '.join(names)}." if names else "There are none."

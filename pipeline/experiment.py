@@ -1,24 +1,30 @@
-"""What `train` and `evaluate` do, from a checked config to scores."""
+"""What `train` and `evaluate` do, from a checked config to scores.
+
+Under `torchrun` every process runs this code. `hardware.on_main` marks what only one of them does.
+"""
 
 import logging
 from contextlib import nullcontext
 from pathlib import Path
 
-from pipeline.chainer import Chain, blaming
+from pipeline.chain.chainer import Chain, blaming
 from pipeline.config.specs import Config
-from pipeline.datasets import DataSet, load_sets
+from pipeline.contracts import Scores
+from pipeline.data.dataset import DataSet
+from pipeline.data.leakage import Leakage, find_leakage, seen_checksums
+from pipeline.data.sets import load_sets
 from pipeline.errors import UserError
+from pipeline.evaluation.results import Results, write_results
+from pipeline.evaluation.scoring import score_after_training, score_for_evaluate
 from pipeline.hardware import Hardware
-from pipeline.leakage import find_leakage
-from pipeline.runs import starting
+from pipeline.runs import lifecycle
+from pipeline.runs.comparison import Change, compare
 from pipeline.runs.folder import Run, default_run
-from pipeline.runs.journal import Journal
-from pipeline.runs.migration import as_trained
-from pipeline.runs.recipe import scoring_recipe
-from pipeline.runs.results import Results, write_results
-from pipeline.runs.targets import is_trained_child, require_same_steps
-from pipeline.scoring import Scores, examine, score_sets
+from pipeline.runs.migration import with_defaults_of_run
+from pipeline.runs.recipe import recipe_of
+from pipeline.runs.targets import is_trained_child, require_same_chain
 from pipeline.training.fitting import Fitter
+from pipeline.training.run_logger import RunLogger
 
 log = logging.getLogger(__name__)
 
@@ -26,83 +32,103 @@ log = logging.getLogger(__name__)
 def train(
     config: Config, run_dir: Path | None = None, resume: bool = False, overwrite: bool = False
 ) -> tuple[Run, Scores]:
-    """Fetch, fit, train and save; then score the test sets with the model as it was saved."""
+    """Train `config` into a run, and score its test sets with the model as it was saved."""
+    # 1. Check that the folder may be used.
     if resume and overwrite:
         raise UserError("Choose one of resume and overwrite.")
-    run = Run(run_dir) if run_dir else default_run(config)
-    hardware = Hardware(config.train)
-    journal = Journal(config, run, hardware)
+    run, hardware = Run(run_dir) if run_dir else default_run(config), Hardware(config.train)
+    run_logger = RunLogger(config, run, hardware)
     hardware.on_main(run.require_no_strangers)
     with run.locked() if hardware.is_main else nullcontext():
-        hardware.on_main(lambda: starting.admit(config, run, resume, overwrite))
-        kept = hardware.on_main(lambda: run.latest if resume and run.holds_work() else None)
-        config = as_trained(config, kept)
-        scored_with = scoring_recipe(config)  # now, since a file may change while it trains
-        sets = load_sets(config)
-        for data in sets:
-            log.info("%s", data)
-        _train_children(config, kept)  # after the data is read, so that its mistakes show at once
-        sets, overlaps = find_leakage(config, sets, kept)
-        for leak in overlaps:
-            log.warning("%s", leak)
-        machine = hardware.describe()
-        work = hardware.on_main(lambda: starting.start(config, run, sets, resume, machine))
-        if work and not work.exists():
-            raise UserError(f"This node can't see {work.folder}. Train on a shared disk.")
-        with journal:
+        resumed = hardware.on_main(lambda: lifecycle.admit(config, run, resume, overwrite))
+        config = with_defaults_of_run(config, resumed)
+
+        # 2. Load the data.
+        sets = _load_and_log(config)
+        summaries = {data.spec.full_name: data.summary() for data in sets}
+
+        # 3. Compare the config with the run that it resumes.
+        verdict = hardware.on_main(lambda: compare(config, resumed, summaries) if resumed else None)
+        if verdict:
+            lifecycle.require_resumable(verdict, run)
+        change = verdict.change if verdict else Change.NONE
+        is_finished = resumed is not None and resumed.is_finished()
+        needs_training = not is_finished or change == Change.LONGER_TRAINING
+
+        # 4. Fit and save whatever is not trained yet, the children first.
+        _train_children(config, resumed)
+        leakage, work = _find_and_log_leakage(config, sets, resumed), None
+        if needs_training:
+            seen, machine = seen_checksums(sets), hardware.describe()
+            work = hardware.on_main(
+                lambda: lifecycle.start(config, run, resumed, summaries, seen, machine)
+            )
+        with run_logger:
             if work:
-                device, precision = machine["device"], hardware.precision
-                log.info("Training in %s on %s, %s.", run.folder, device, precision)
-                facts = Fitter(Chain(config, hardware, None), sets, work, run, journal).fit()
-                hardware.on_main(lambda: starting.finish(run, work, **facts))
+                log.info("Training in %s on %s.", run.folder, hardware)
+                Fitter(
+                    Chain(config, hardware, None), leakage.marked_sets, work, run, run_logger
+                ).fit()
+                hardware.on_main(lambda: lifecycle.finish(run, work))
                 log.info("Saved the model in %s.", run.folder)
             else:
                 log.info("The run in %s is already finished.", run.folder)
+
+            # 5. Score the saved model.
             chain = Chain(config, hardware, run)
-            tests = {d.spec.name: examine(chain, d) for d in sets if d.spec.split == "test"}
-            scores = {name: result.scores for name, result in tests.items()}
+            tests = [data for data in leakage.marked_sets if data.spec.split == "test"]
+            results = {data.spec.name: score_after_training(chain, data) for data in tests}
+            scores = {name: result.scores for name, result in results.items()}
             if hardware.is_main:
-                if not work:
-                    starting.take_on_tests(config, run, sets, scored_with)
-                journal.log_tests(scores)
-                write_results(run, Results(tests, scored_with, overlaps))
+                if change == Change.SCORING:
+                    lifecycle.record_new_tests(config, run, summaries)
+                run_logger.log_tests(scores)
+                write_results(run, Results(results, recipe_of(config).scoring, leakage.warnings))
     return run, scores
 
 
 def evaluate(config: Config, run: Run | None, predictions: Path | None = None) -> Scores:
-    """Score the test sets with the model of `run`."""
+    """Score the test sets with the model of `run`, and write its outputs into `predictions`."""
     if not config.sets("test"):
         raise UserError(f"'{config.name}' has no test set. Name one with --test FILE.")
     if not (config.metrics or predictions):
         raise UserError(f"'{config.name}' has no metrics. Add train.metrics to the config.")
     if predictions:
         predictions.mkdir(parents=True, exist_ok=True)
-    sets = load_sets(config, "test")
-    for data in sets:
-        log.info("%s", data)
-        if run and data.spec.held_out and data.sha256 != _trained_on(run, data):
+    sets = _load_and_log(config, "test", run=run)
+    for fold in (data for data in sets if data.spec.held_out):
+        if run and fold.sha256 != run.manifest.data[fold.spec.full_name].sha256:
             raise UserError(
-                f"{data.spec.keys.source} has changed since training, so its fold would hold "
+                f"{fold.spec.keys.source} has changed since training, so its fold would hold "
                 "examples that were trained on. Restore the file, or pass --test FILE."
             )
-    sets, overlaps = find_leakage(config, sets, run)
-    for leak in overlaps:
-        log.warning("%s", leak)
-    return score_sets(Chain(config, Hardware(config.train), run), sets, predictions)
+    leakage = _find_and_log_leakage(config, sets, run)
+    return score_for_evaluate(
+        Chain(config, Hardware(config.train), run), leakage.marked_sets, predictions
+    )
 
 
-def _trained_on(run: Run, data: DataSet) -> str:
-    return str(run.manifest["data"][data.spec.label]["sha256"])
+def _load_and_log(config: Config, *splits: str, run: Run | None = None) -> list[DataSet]:
+    sets = load_sets(config, *splits, run=run)
+    for data in sets:
+        log.info("%s", data)
+    return sets
+
+
+def _find_and_log_leakage(config: Config, sets: list[DataSet], run: Run | None) -> Leakage:
+    leakage = find_leakage(config, sets, run)
+    for warning in leakage.warnings:
+        log.warning("%s", warning)
+    return leakage
 
 
 def _train_children(config: Config, resumed: Run | None) -> None:
-    """A run that is resumed goes on with its own copies."""
+    """A run that is resumed goes on with its own copies of its children."""
     for step in config.steps:
         if step.child and not step.keys.ref:
             with blaming(step):
                 if resumed and (copy := Run(resumed.step_folder(step.id))).exists():
-                    if not step.child.is_of_run:
-                        require_same_steps(step.child, copy)
+                    require_same_chain(step.child, copy)
                 elif not is_trained_child(step.child):
                     log.info("Training '%s' first, for the step %s.", step.child.name, step.id)
                     train(step.child, resume=True)

@@ -1,5 +1,6 @@
 """Device, precision and processes."""
 
+import gc
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from datetime import timedelta
@@ -89,8 +90,11 @@ class Hardware:
         total: torch.Tensor = self.accelerator.reduce(values, "sum")
         return total
 
+    def __str__(self) -> str:
+        return f"{self.describe()['device']}, {self.precision}"
+
     def describe(self) -> dict[str, Any]:
-        """Its entry in a manifest."""
+        """The device, precision and processes, for a run's manifest."""
         if self.device.type == "cuda":
             name = torch.cuda.get_device_name(self.device)
         else:
@@ -103,9 +107,11 @@ class Hardware:
         }
 
 
-def disband() -> None:
+def destroy_process_group() -> None:
     """After the last exchange. A thread of gloo's that outlives Python can abort the process."""
     if torch.distributed.is_available() and torch.distributed.is_initialized():
+        gc.collect()  # the trainer's DistributedDataParallel would keep the group alive
+        torch.distributed.barrier()
         torch.distributed.destroy_process_group()
 
 

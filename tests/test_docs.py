@@ -20,12 +20,12 @@ from pipeline import ROOT, build_model, train_model
 from pipeline.cli.reference import reference_page
 from pipeline.config.extending import SHIPPED, shipped_configs
 from pipeline.config.json_schema import config_schema
-from pipeline.config.loading import load_config
 from pipeline.config.overrides import Overrides
 from pipeline.config.parsing import read_file
 from pipeline.config.sections import MetricKeys, SetKeys, StepKeys, TrainSettings
 from pipeline.config.signatures import parameters
 from pipeline.config.tree import plain
+from pipeline.runs.targets import load_config
 from pipeline.studies.folder import Layout
 from pipeline.studies.sweep_file import SweepKeys, load_sweep
 from tests.support import toy
@@ -35,10 +35,18 @@ from tests.support.server import ask
 
 def test_the_example_configs_are_valid():
     examples = blocks("configs.md", "yaml")
-    assert len(examples) == 2
+    assert len(examples) == 7
     for text in examples:
-        Path("example.yaml").write_text(text)
-        assert load_config("example.yaml").model_step.id == "reader"
+        name = text.partition("\n")[0].removeprefix("# ")
+        Path(name).write_text(text)
+        assert load_config(name).steps
+
+
+def test_the_python_example_prints_what_its_page_shows(capsys):
+    subprocess.run(["bash", "-e", "-c", blocks("tutorial.md", "bash")[0]], check=True)
+    exec(blocks("python.md", "python")[0], {})
+    assert f"```\n{capsys.readouterr().out}```" in page("python.md")
+    assert list(Path("out").iterdir())
 
 
 def test_the_example_sweep_and_filter_are_valid():
@@ -64,8 +72,8 @@ def test_every_link_leads_somewhere():
 
 
 def test_the_example_task_learns(encoders):
-    Path("polarity.py").write_text(blocks("components.md", "python")[0])
-    Path("polarity.yaml").write_text(blocks("components.md", "yaml")[0])
+    Path("polarity.py").write_text(blocks("extending.md", "python")[2])
+    Path("polarity.yaml").write_text(blocks("extending.md", "yaml")[2])
     for name, numbers in (("train.tsv", range(60)), ("test.tsv", range(60, 66))):
         Path(name).write_text("".join(f"{n % 2}\t{['key', 'fair'][n % 2]} {n}\n" for n in numbers))
     settings = {"ENCODER": encoders["bert"], "train.learning_rate": 5e-3}

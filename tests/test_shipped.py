@@ -91,7 +91,9 @@ def test_a_config_keeps_the_contract(name, trained, monkeypatch):
     assert together == facts.outputs == shipped.nearly(facts.in_memory)
     columns = together if len(model.outputs) > 1 else [together]
     for row in range(2):
-        alone = model.predict({key: [shipped.INPUTS[key][row]] for key in model.inputs})
+        alone = model.predict(
+            {key: [column[row]] for key, column in shipped.inputs_of(model).items()}
+        )
         expected = [[column[row]] for column in columns]
         assert json.loads(to_json(list(alone.values()))) == shipped.nearly(expected)
 

@@ -11,19 +11,14 @@ from pathlib import Path
 import pytest
 
 from pipeline import build_model, evaluate_model, train_model
-from pipeline.contracts import to_json
-from pipeline.runs.folder import FORMAT_VERSION
+from pipeline.runs.manifest import FORMAT_VERSION
 from tests.support import shipped, toy
-from tests.support.shipped import nearly
+from tests.support.shipped import nearly, predictions
 
 
 def unpack(name):
     with tarfile.open(shipped.STORED / f"{name}.tar.xz") as archive:
         archive.extractall(filter="data")
-
-
-def outputs(model, inputs):
-    return json.loads(to_json(model(*(inputs[column] for column in model.inputs))))
 
 
 @pytest.fixture
@@ -38,7 +33,7 @@ def test_stored_runs_still_predict_as_they_did_and_report(version, cli):
     inputs, by_name = json.loads(Path("runs/expected.json").read_bytes()).values()
     assert len(by_name) >= 46
     for name, stored in by_name.items():
-        assert outputs(build_model(f"runs/{name}"), inputs) == nearly(stored), name
+        assert predictions(build_model(f"runs/{name}"), inputs) == nearly(stored), name
     for name in ("demo", "sgd_tracker", "pos_best", "odqa", "classify_tfidf"):
         assert cli("report", f"runs/{name}").code == 0
 
@@ -46,7 +41,9 @@ def test_stored_runs_still_predict_as_they_did_and_report(version, cli):
 @pytest.mark.parametrize("name", ["transformer", "frozen", "cbow", "fold", "search"])
 def test_a_config_still_stands_for_its_run_with_the_defaults_of_that_time(name, expected):
     for target in (f"{name}.yaml", f"runs/{name}"):
-        assert outputs(build_model(target), expected["inputs"]) == nearly(expected["outputs"][name])
+        assert predictions(build_model(target), expected["inputs"]) == nearly(
+            expected["outputs"][name]
+        )
     for set_name, stored in expected["scores"][name].items():
         scores = evaluate_model(f"{name}.yaml")[set_name]
         assert {key: scores[key] for key in stored} == nearly(stored)
@@ -62,8 +59,8 @@ def test_a_run_that_is_trained_anew_gets_todays_defaults(expected):
 
 def test_an_unfinished_run_ends_as_it_would_have(expected):
     model = train_model("unfinished.yaml", resume=True)
-    assert outputs(model, expected["inputs"]) == nearly(expected["resumed"])
-    assert outputs(build_model("runs/unfinished"), expected["inputs"]) == nearly(
+    assert predictions(model, expected["inputs"]) == nearly(expected["resumed"])
+    assert predictions(build_model("runs/unfinished"), expected["inputs"]) == nearly(
         expected["resumed"]
     )
 

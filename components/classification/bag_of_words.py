@@ -52,9 +52,9 @@ class BagOfWords(Estimator):
         min_count: PositiveInt = 1,
     ) -> None:
         self._word_ngrams, self._letter_ngrams = word_ngrams, range(2, character_ngrams + 1)
-        self._analyzers = [self._words] * (word_ngrams > 0) + [self._letters] * (
-            character_ngrams > 1
-        )
+        self._analyzers = [self._words] if word_ngrams else []
+        if self._letter_ngrams:
+            self._analyzers.append(self._letters)
         self._tfidf, self._min_count, self._normalise = tfidf, min_count, Normaliser()
         self._kinds: list[tuple[CountVectorizer, np.ndarray]] = []
 
@@ -66,7 +66,7 @@ class BagOfWords(Estimator):
 
     def fit(self, text: list[Text]) -> None:
         """Collect the terms, and how rare each is."""
-        texts = self._tokens([part for one in text for part in _parts(one)])
+        texts = self._tokens([part for example in text for part in _parts(example)])
         for analyzer in self._analyzers:
             counter = CountVectorizer(analyzer=analyzer, min_df=self._min_count, dtype=np.float32)
             try:
@@ -76,7 +76,7 @@ class BagOfWords(Estimator):
             self._kinds.append((counter, np.log((1 + len(texts)) / (1 + holders)) + 1))
 
     def __call__(self, text: list[Text]) -> list[SparseRow]:
-        if len({isinstance(one, str) for one in text}) > 1:
+        if len({isinstance(example, str) for example in text}) > 1:
             raise UserError("give either texts or pairs of them, not both.")
         rows: list[SparseRow] = []
         with showing_progress("counting terms", len(text), "texts") as advance:
@@ -91,7 +91,7 @@ class BagOfWords(Estimator):
             sparse.hstack([first * second[0], abs(first - second[0])], "csr") if second else first
         )
         spans = (slice(*ends) for ends in pairwise(rows.indptr))
-        return [SparseRow(rows.indices[own], rows.data[own], rows.shape[1]) for own in spans]
+        return [SparseRow(rows.indices[span], rows.data[span], rows.shape[1]) for span in spans]
 
     def save(self, folder: Path) -> None:
         """Write the terms and their weights."""
@@ -99,7 +99,6 @@ class BagOfWords(Estimator):
         (folder / _FILE).write_text(json.dumps(kinds))
 
     def load(self, folder: Path) -> None:
-        """Read them."""
         saved = zip(self._analyzers, json.loads((folder / _FILE).read_bytes()), strict=True)
         self._kinds = [
             (CountVectorizer(analyzer=analyzer, vocabulary=terms, dtype=np.float32), np.array(idf))

@@ -9,8 +9,8 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from components.classification.outcomes import ByLabel, class_labels
-from components.encoders.dropout import Dropout, Rate
-from components.encoders.inventory import Inventoried
+from components.encoders.layers.dropout import Dropout, Rate
+from components.encoders.layers.inventory import Inventoried
 from components.text.labels import label_coverage
 from pipeline.contracts import LabelCoverage
 from pipeline.contracts.neural import Head, Loss, require_finite
@@ -18,14 +18,14 @@ from pipeline.contracts.packing import Vectors
 from pipeline.errors import UserError
 
 
-class Taught(NamedTuple):
+class TeacherTarget(NamedTuple):
     """A target that comes with a teacher's logits."""
 
     label: str
     teacher: ByLabel
 
 
-class ClassHead(Head, Inventoried):
+class ClassHead(Inventoried, Head):
     """Pools a sequence into one vector, and scores each label by a linear layer.
 
     With a teacher, the loss is `a * cross_entropy(label) + (1 - a) * mse(logits, teacher's)`.
@@ -50,7 +50,7 @@ class ClassHead(Head, Inventoried):
 
     def build(self, size: int) -> None:
         """The pooling's layers. The last one has to wait for the labels."""
-        self._size = size
+        super().build(size)
         if self.pooling == "first":
             self.dense = nn.Linear(size, size)
         if self.pooling == "attention":
@@ -59,24 +59,24 @@ class ClassHead(Head, Inventoried):
             )
 
     def survey(self, targets: Iterable[str | None]) -> None:
-        """Collect the labels."""
-        self.take_stock(class_labels(targets))
+        self.set_inventory(class_labels(targets))
 
     def label_coverage(self, *columns: list[Any] | None) -> Iterator[LabelCoverage]:
-        """Of a column of labels."""
         yield label_coverage(columns[0] or (), self.inventory, ignore_case=True)
 
     def make_layers(self) -> None:
-        """The last layer."""
-        self.projection = nn.Linear(self._size, len(self.inventory))
+        self.projection = nn.Linear(self.input_size, len(self.inventory))
 
-    def loss(self, vectors: Vectors, targets: Sequence[str | Taught]) -> Loss:
-        """Summed over the sequences."""
+    def loss(self, vectors: Vectors, targets: Sequence[str | TeacherTarget]) -> Loss:
         logits, tensor = self(vectors), vectors.packing.tensor
-        labels = [own.label if isinstance(own, Taught) else own for own in targets]
+        labels = [
+            target.label if isinstance(target, TeacherTarget) else target for target in targets
+        ]
         gold = tensor([self.numbers[label] for label in labels])
         losses = nn.functional.cross_entropy(logits, gold, reduction="none")
-        if taught := {row: own for row, own in enumerate(targets) if isinstance(own, Taught)}:
+        if taught := {
+            row: target for row, target in enumerate(targets) if isinstance(target, TeacherTarget)
+        }:
             rows, share = tensor(list(taught)), self._label_weight
             teacher = tensor(np.array([self._ordered(t.teacher) for t in taught.values()], "f4"))
             errors = (logits[rows] - teacher).square().mean(1)
@@ -84,16 +84,9 @@ class ClassHead(Head, Inventoried):
         return Loss(losses.sum(), len(targets))
 
     def predict(self, vectors: Vectors) -> list[ByLabel]:
-        """Each label's logit."""
-        return [
-            dict(zip(self.inventory, row, strict=True)) for row in self.logits(vectors).tolist()
-        ]
-
-    def logits(self, vectors: Vectors) -> np.ndarray:
-        """[sequences, labels], for prediction."""
-        logits: np.ndarray = self(vectors).cpu().numpy()
+        logits = self(vectors).cpu()
         require_finite(logits)
-        return logits
+        return [dict(zip(self.inventory, row, strict=True)) for row in logits.tolist()]
 
     def forward(self, vectors: Vectors) -> Tensor:
         values, packing = vectors.values.float(), vectors.packing

@@ -34,7 +34,7 @@ class LinearClassifier(Estimator):
 
     def fit(self, features: list[Any], label: list[str | None]) -> None:
         """Fit on the examples that have a label."""
-        rows = [row for row, own in enumerate(label) if own is not None]
+        rows = [row for row, gold in enumerate(label) if gold is not None]
         class_labels(label)
         model = self._kind(C=self._c, max_iter=2000, random_state=np.random.randint(2**31))
         model.fit(_matrix([features[row] for row in rows]), [label[row] for row in rows])
@@ -64,7 +64,6 @@ class LinearClassifier(Estimator):
         np.save(folder / _WEIGHTS_FILE, np.ascontiguousarray(self._weights))
 
     def load(self, folder: Path) -> None:
-        """Read them."""
         self._labels = json.loads((folder / _LABELS_FILE).read_bytes())
         self._weights = np.load(folder / _WEIGHTS_FILE)
 

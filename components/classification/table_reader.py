@@ -19,11 +19,11 @@ from components.classification.table_rows import (
     json_rows,
     under_header,
 )
-from components.text.files import TextEncoding, TextFileReader, format_suffix
+from components.text.formats.files import TextEncoding, TextFileReader, format_suffix
+from components.text.formats.json_files import JSON_SUFFIXES
+from components.text.formats.tables import Row, read_rows
 from components.text.groups import text_group
-from components.text.json_files import JSON_SUFFIXES
 from components.text.labels import commonest_case
-from components.text.tables import Row, read_rows
 from pipeline.contracts import Finding, Record
 from pipeline.contracts.fingerprint import normalize_unicode
 from pipeline.errors import UserError, choices
@@ -52,7 +52,8 @@ class TableReader(TextFileReader):
 
     Args:
         text_column: Its name in the header, in any letter case; or its number, from 1.
-        label_column: By default `label`, or else the only other column.
+        label_column: By default `label`, or else the only other column. In a valid or test set,
+            the column that the training data's labels were in, or else `label`.
         second_text_column: For pairs. By default `second_text`, `text_pair`, `text_b` or `text2`,
             if the table has one. False for none.
         header: Whether the table has a row of names. By default it has, unless all its columns are
@@ -90,6 +91,15 @@ class TableReader(TextFileReader):
         if not rows:
             return
         *text_columns, label_column = self._chosen(path, names, rows)
+        self.layout = {"label_column": label_column, "has_pairs": len(text_columns) > 1}
+        if self.training_layout.get("has_pairs") not in (None, self.layout["has_pairs"]):
+            kinds = (
+                ("single texts", "pairs") if self.layout["has_pairs"] else ("pairs", "single texts")
+            )
+            raise UserError(
+                "{}: the training data has {}, and this file has {}. Name the reader's "
+                "`second_text_column`, or set it to false.".format(path, *kinds)
+            )
         textless = [row.id for row in rows if not any(map(row.cells.get, text_columns))]
         if textless:
             message = "%s: %d rows have no text, and are left out. The first is row %s."
@@ -127,7 +137,6 @@ class TableReader(TextFileReader):
         )
 
     def show(self, record: Record, outputs: Mapping[str, Any]) -> Mapping[str, str]:
-        """The texts, and both labels."""
         shown = {**record.values, "predicted": outputs.get("predicted")}
         return {name: str(value) for name, value in shown.items() if value is not None}
 
@@ -196,8 +205,11 @@ class TableReader(TextFileReader):
         seconds = [name for name in _SECOND_TEXT_NAMES if name in others and self._has_pairs]
         second = chosen.get("second_text_column", next(iter(seconds), None))
         texts = [chosen["text_column"], *filter(None, [second])]
-        if "label_column" in chosen or "label" in others:
-            return [*texts, chosen.get("label_column", "label")]
+        trained_on = self.training_layout.get("label_column")
+        if "label_column" in chosen:
+            return [*texts, chosen["label_column"]]
+        if trained_on or "label" in others:  # no other column is taken for labels in a test
+            return [*texts, trained_on if trained_on in others else "label"]
         others = [name for name in others if name != second and not _holds_ids(name, rows)]
         if len(others) > 1:
             raise _missing(path, "label", "label_column", others)

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from components.text.files import read_lines
-from components.text.json_files import json_values
-from components.text.tables import Row
+from components.text.formats.files import read_lines
+from components.text.formats.json_files import json_values
+from components.text.formats.tables import Row
 from pipeline.errors import UserError
 
 SEVERAL = "\0list"

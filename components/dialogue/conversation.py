@@ -46,7 +46,7 @@ class Belief:
         return Belief(self.service, intent, requested, values, mentions)
 
     def state(self) -> State:
-        """In SGD's format."""
+        """The belief as a state in SGD's format."""
         return State(
             active_intent=self.intent or NO_INTENT,
             requested_slots=list(self.requested),

@@ -53,7 +53,7 @@ def of_frame(view: View) -> list[str]:
 
 
 def of_intent(view: View, name: str) -> list[str]:
-    """An intent as an option."""
+    """The cues of an intent that is offered as an option."""
     intent, belief = view.service.intent_named.get(name), view.belief
     known = belief.values.keys() | belief.mentions.keys()
     return _true(
@@ -123,14 +123,14 @@ def of_value(view: View, value: str) -> list[str]:
 
 def of_candidate(view: View, candidate: Candidate, slot: Slot) -> list[str]:
     """Another service's value, as an option for `slot`."""
-    own, *others = (set(words(s.name).split()) - _VAGUE for s in (slot, *candidate.sources))
+    of_slot, *others = (set(words(s.name).split()) - _VAGUE for s in (slot, *candidate.sources))
     return _true(
         held_elsewhere=candidate.is_held,
         named_elsewhere=not candidate.is_held,
         latest_service=candidate.is_latest,
         categorical=slot.is_categorical,
-        same_name=own and own in others,
-        shared_word=any(own & other for other in others),
+        same_name=of_slot and of_slot in others,
+        shared_word=any(of_slot & other for other in others),
         already_here=candidate.value in view.belief.values.values(),
     )
 

@@ -35,12 +35,12 @@ def read_states(turns: Sequence[Mapping[str, Any]], said: Sequence[Utterance]) -
     }
     if not frames:
         raise UserError("it has no turn of the USER. Remove it.")
-    if not any(frame.get("state") for own in frames.values() for frame in own):
+    if not any(frame.get("state") for of_turn in frames.values() for frame in of_turn):
         return None
     states = []
-    for number, own in frames.items():
+    for number, of_turn in frames.items():
         with at(f"turn {number}"):
-            pairs = zip(said[number].services, own, strict=True)
+            pairs = zip(said[number].services, of_turn, strict=True)
             states.append({str(s): _state(s, frame.get("state")) for s, frame in pairs})
     return states
 

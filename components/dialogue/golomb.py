@@ -8,8 +8,8 @@ from pydantic import PositiveInt
 from components.dialogue import prompts
 from components.dialogue.conversation import View
 from components.dialogue.dialogues import Dialogue, States, utterances
+from components.dialogue.instances import FrameInstance, Truth, frame_instances
 from components.dialogue.layout import Layout
-from components.dialogue.lessons import Lesson, Truth, lessons
 from components.dialogue.passage import occurrence
 from components.dialogue.questions import (
     INTENT,
@@ -25,7 +25,7 @@ from components.dialogue.questions import (
 )
 from components.dialogue.schema import DONTCARE, NO_INTENT, Schema, Slot
 from components.dialogue.tracker import KeptShare, MaxLength, Tracker
-from components.encoders.transformer import Transformer
+from components.encoders.transformer.model import Transformer
 from pipeline.contracts.neural import Head
 
 
@@ -73,16 +73,18 @@ class Golomb(Tracker):
 
     def instances(
         self, schema: Schema, dialogue: Dialogue, gold_states: States | None, rng: Random
-    ) -> Iterator[Lesson]:
+    ) -> Iterator[FrameInstance]:
         """Each slot that a frame changes or asks for, and a sample of the others."""
         said = utterances(schema, dialogue)
-        for view, truth in lessons(said, gold_states, hide_actions=True) if gold_states else ():
+        for view, truth in (
+            frame_instances(said, gold_states, hide_actions=True) if gold_states else ()
+        ):
             for slot in view.slots:
                 is_busy = truth.is_requested(slot.name) or self._shows_change(view, truth, slot)
                 if is_busy or rng.random() < self._idle_share[slot.is_categorical]:
-                    yield Lesson(view._replace(slots=[slot]), truth)
+                    yield FrameInstance(view._replace(slots=[slot]), truth)
             if not view.slots:
-                yield Lesson(view, truth)
+                yield FrameInstance(view, truth)
 
     def inquiry(self, view: View) -> Inquiry:
         """One pass for each slot. All of them read the intents, and their scores are averaged."""

@@ -22,7 +22,6 @@ class _Softmax(Head):
         return Loss(nn.functional.cross_entropy(self(vectors), gold) * len(targets), len(targets))
 
     def predict(self, vectors: Vectors) -> list[Scores]:
-        """Each question's log-probabilities."""
         scores = self(vectors).log_softmax(1).cpu().numpy()
         lengths = vectors.packing.lengths
         return [row[: length - 1 or None] for row, length in zip(scores, lengths, strict=True)]
@@ -32,7 +31,6 @@ class _Gate(_Softmax):
     classes: ClassVar[int] = 2
 
     def build(self, size: int) -> None:
-        """Make the one linear layer."""
         self.projection = nn.Linear(size, self.classes)
 
     def forward(self, vectors: Vectors) -> Tensor:
@@ -62,7 +60,6 @@ class _Pointer(_Softmax):
         self.match = match
 
     def build(self, size: int) -> None:
-        """Make the layers."""
         self.projection = nn.Linear(size, self.ends)
         if self.match:  # at first it is the encoder's own likeness of the two, which transfers
             self.likeness = nn.Parameter(torch.eye(size).repeat(self.ends, 1, 1))

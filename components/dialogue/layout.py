@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from components.dialogue.passage import Indices, Passage, Tokenize
-from components.encoders.tokenizer import Encoding, Ints, PairLayout
+from components.encoders.transformer.tokenizer import Encoding, Ints, PairLayout
 
 
 class Item(NamedTuple):

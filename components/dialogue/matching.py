@@ -40,6 +40,6 @@ def _sorted_words(text: str) -> str:
 
 
 def multiset_f1(gold: Sequence[str], predicted: Sequence[str]) -> float:
-    """1 if both are empty."""
+    """The F1 of two multisets, which is 1 if both are empty."""
     total = len(gold) + len(predicted)
     return 2 * (Counter(gold) & Counter(predicted)).total() / total if total else 1.0

@@ -37,12 +37,12 @@ class _FrameMetric(Metric):
         for row, (services, golds, ours) in enumerate(
             zip(schema, gold_states, states, strict=True)
         ):
-            own = []
+            of_dialogue = []
             for turn in self._turns(services, golds, ours) if golds else ():
-                own += self._units(turn.values())
+                of_dialogue += self._units(turn.values())
                 for group, scores in self._grouped(turn, seen[row] if seen else None).items():
                     groups[group] += self._units(scores)
-            items.append((sum(own), len(own)))
+            items.append((sum(of_dialogue), len(of_dialogue)))
         sums = np.sum(items, axis=0)
         if not sums[1]:
             return None
@@ -71,7 +71,9 @@ class _FrameMetric(Metric):
             if seen is not None:
                 groups["seen" if service in seen else "unseen"].append(score)
             if self.per_service:
-                groups[service + "_service" * (service in ("seen", "unseen"))].append(score)
+                groups[f"{service}_service" if service in ("seen", "unseen") else service].append(
+                    score
+                )
         return groups
 
     def _units(self, of_turn: Iterable[float]) -> list[float]:
@@ -117,7 +119,6 @@ class JointGoalAccuracy(_GoalMetric):
         self.across_turn = across_turn
 
     def of_frame(self, service: Service, gold: State, predicted: State) -> float | None:
-        """The product."""
         scores = [score for _, score in self._scores(service, gold, predicted)]
         return math.prod(scores) if scores else None
 
@@ -132,7 +133,6 @@ class AverageGoalAccuracy(_GoalMetric):
     """
 
     def of_frame(self, service: Service, gold: State, predicted: State) -> float | None:
-        """The mean."""
         every = self._scores(service, gold, predicted)
         scores = [score for slot, score in every if slot.name in gold["slot_values"]]
         return fmean(scores) if scores else None
@@ -146,7 +146,6 @@ class ActiveIntentAccuracy(_FrameMetric):
     """
 
     def of_frame(self, service: Service, gold: State, predicted: State) -> float:
-        """1 or 0."""
         return float(gold["active_intent"] == predicted["active_intent"])
 
 
@@ -158,5 +157,4 @@ class RequestedSlotsF1(_FrameMetric):
     """
 
     def of_frame(self, service: Service, gold: State, predicted: State) -> float:
-        """The frame's own F1."""
         return multiset_f1(gold["requested_slots"], predicted["requested_slots"])

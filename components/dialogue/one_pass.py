@@ -13,12 +13,12 @@ from components.dialogue import cues, prompts
 from components.dialogue.candidates import candidates
 from components.dialogue.conversation import View
 from components.dialogue.dialogues import Dialogue, States, utterances
-from components.dialogue.lessons import Lesson, lessons
+from components.dialogue.instances import FrameInstance, frame_instances
 from components.dialogue.one_pass_questions import OnePassInquiry
 from components.dialogue.questions import Asks, Inquiry, Point
 from components.dialogue.schema import NO_INTENT, Schema
 from components.dialogue.tracker import KeptShare, MaxLength, Share, Tracker, mean_of
-from components.encoders.transformer import Transformer
+from components.encoders.transformer.model import Transformer
 from pipeline.contracts.neural import Head
 
 _CUE_NUMBERS = {cue: number for number, cue in enumerate(cues.CUES)}
@@ -88,16 +88,16 @@ class OnePassTracker(Tracker):
 
     def instances(
         self, schema: Schema, dialogue: Dialogue, gold_states: States | None, rng: Random
-    ) -> Iterator[Lesson]:
+    ) -> Iterator[FrameInstance]:
         """Frames with their slots in a random order, so that their places teach nothing."""
         said, hide_actions = utterances(schema, dialogue), rng.random() < self.drop_actions
-        for view, truth in lessons(said, gold_states, hide_actions) if gold_states else ():
+        for view, truth in frame_instances(said, gold_states, hide_actions) if gold_states else ():
             if view.belief.intent is None or view.is_return or rng.random() < self.later_frames:
                 belief, slots = view.belief, rng.sample(view.slots, len(view.slots))
                 if belief.intent and rng.random() < self.wrong_intents:
                     intent = rng.choice([NO_INTENT, *view.service.intent_named])
                     belief = replace(belief, intent=intent)
-                yield Lesson(view._replace(belief=belief, slots=slots), truth)
+                yield FrameInstance(view._replace(belief=belief, slots=slots), truth)
 
     def inquiry(self, view: View) -> Inquiry:
         """One pass: the service, the other services' values, and the last exchange."""
@@ -113,12 +113,12 @@ class OnePassTracker(Tracker):
 
     def embed(self, tokens: Tensor, points: Sequence[Point], starts: Sequence[int]) -> Tensor:
         """Each point's own vector, changed by its cues and by the user's utterance."""
-        own = super().embed(tokens, points, starts)
+        plain = super().embed(tokens, points, starts)
         context = mean_of(tokens, [point.context for point in points], starts)
         holds = np.zeros((len(points), len(cues.CUES)), np.float32)
         for row, point in zip(holds, points, strict=True):
             row[[_CUE_NUMBERS[cue] for cue in point.cues]] = 1
-        hidden = self.from_text(torch.cat([own, context], 1))
+        hidden = self.from_text(torch.cat([plain, context], 1))
         hidden = hidden + self.from_cues(torch.from_numpy(holds).to(tokens.device))
-        vectors: Tensor = own + self.to_vector(nn.functional.gelu(hidden))
+        vectors: Tensor = plain + self.to_vector(nn.functional.gelu(hidden))
         return vectors

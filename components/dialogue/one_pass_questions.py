@@ -35,7 +35,6 @@ class OnePassInquiry(Inquiry):
         self._excerpts = {USER: layout.passage.excerpt(), SYSTEM: layout.passage.excerpt(SYSTEM)}
 
     def rounds(self) -> Iterator[Questions]:
-        """Two rounds."""
         view, frame = self.view, cues.of_frame(self.view)
         names = [NO_INTENT, *view.service.intent_named]
         options = [
@@ -49,8 +48,8 @@ class OnePassInquiry(Inquiry):
         intent, belief = likeliest(self.answers[INTENT]), informed(view, self.answers)
         questions = {}
         for slot in view.slots:
-            own = cues.of_slot(view, slot) + cues.of_slot_in_turn(view, slot, intent, belief)
-            query = self._point(prompts.of_slot(slot), frame + own)
+            slot_cues = cues.of_slot(view, slot) + cues.of_slot_in_turn(view, slot, intent, belief)
+            query = self._point(prompts.of_slot(slot), frame + slot_cues)
             questions[Key(Asks.REQUESTED_SLOT_GATE, slot.name)] = Choice(query, (False, True))
             if view.service.can_hold(slot.name):
                 questions[Key(Asks.SLOT_GATE, slot.name)] = Choice(query, list(Gate))
@@ -68,7 +67,7 @@ class OnePassInquiry(Inquiry):
 
     def _filling(self, slot: Slot, query: Point, speaker: str) -> Questions:
         if slot.is_categorical:
-            role = ["of_system"] * (speaker == SYSTEM)
+            role = ["of_system"] if speaker == SYSTEM else []
             options = [
                 self._point(prompts.of_value(slot, value), role + cues.of_value(self.view, value))
                 for value in slot.possible_values
@@ -89,10 +88,10 @@ class OnePassInquiry(Inquiry):
         for candidate in self._candidates:
             if candidate.fits(slot):
                 outcomes.append(candidate.value)
-                own = cues.of_candidate(self.view, candidate, slot)
-                options.append(self._point(candidate.item().name, own))
+                candidate_cues = cues.of_candidate(self.view, candidate, slot)
+                options.append(self._point(candidate.item().name, candidate_cues))
         question = Choice(query, outcomes, options)
         return {Key(Asks.CARRY_OVER, slot.name): question} if len(options) > 1 else {}
 
-    def _point(self, item: Hashable, own_cues: Sequence[str]) -> Point:
-        return Point(self.layout.rows(item), own_cues, self._context)
+    def _point(self, item: Hashable, point_cues: Sequence[str]) -> Point:
+        return Point(self.layout.rows(item), point_cues, self._context)

@@ -10,7 +10,7 @@ import regex
 from numpy.typing import NDArray
 
 from components.dialogue.dialogues import Utterance
-from components.encoders.tokenizer import Tokens
+from components.encoders.transformer.tokenizer import Tokens
 from components.text.tokenizers import WORD_LETTER
 
 Tokenize = Callable[[str], Tokens]

@@ -13,12 +13,12 @@ _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def service_group(service: Service) -> Group:
-    """The service's description."""
+    """The part of a prompt that describes the service."""
     return [Item(SERVICE, f"# {service.description.strip() or words(service.service_name)}")]
 
 
 def intent_group(service: Service) -> Group:
-    """NONE and every intent."""
+    """The part of a prompt that lists the intents, NONE first."""
     texts = {NO_INTENT: "none"} | {
         i.name: _described(i.name, i.description) for i in service.intents
     }

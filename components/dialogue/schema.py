@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, TypeAdapter
 from pydantic.dataclasses import dataclass
 
 from components.dialogue.parsing import Name, Texts, as_list, known, parse, require_distinct
-from components.text.json_files import json_entries
+from components.text.formats.json_files import json_entries
 from pipeline.errors import UserError, choices
 
 DONTCARE = "dontcare"

@@ -14,16 +14,16 @@ class SeenServices(Estimator):
 
     def fit(self, gold_states: list[States | None]) -> None:
         """Note every service that has a state."""
-        self.services = sorted({name for own in gold_states for turn in own or () for name in turn})
+        self.services = sorted(
+            {name for states in gold_states for turn in states or () for name in turn}
+        )
 
     def __call__(self, dialogue: list[Dialogue]) -> list[list[str]]:
         """The same names for each dialogue."""
         return [self.services] * len(dialogue)
 
     def save(self, folder: Path) -> None:
-        """Write the names."""
         (folder / _FILE).write_text(json.dumps(self.services))
 
     def load(self, folder: Path) -> None:
-        """Read the names."""
         self.services = json.loads((folder / _FILE).read_bytes())

@@ -15,8 +15,8 @@ from components.dialogue.gold import mismatches, read_states
 from components.dialogue.matching import slot_scores
 from components.dialogue.parsing import parse
 from components.dialogue.schema import Schema, read_schema, service_named
-from components.text.files import TextEncoding, TextFileReader
-from components.text.json_files import json_entries
+from components.text.formats.files import TextEncoding, TextFileReader
+from components.text.formats.json_files import json_entries
 from pipeline.contracts import Columns, Finding, Record, to_json
 from pipeline.contracts.folders import data_files
 from pipeline.errors import UserError
@@ -45,7 +45,6 @@ class SgdReader(TextFileReader):
         self.system_actions = system_actions
 
     def read(self, path: Path) -> Iterator[Record]:
-        """One record per dialogue."""
         schema_file, files = _files(path)
         schema = read_schema(schema_file, self.encoding)
         file_of: dict[str, Path] = {}

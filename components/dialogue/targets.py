@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from components.dialogue.dialogues import SYSTEM
-from components.dialogue.lessons import Truth
+from components.dialogue.instances import Truth
 from components.dialogue.passage import occurrence
 from components.dialogue.questions import (
     INTENT,

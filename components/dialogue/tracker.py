@@ -1,7 +1,7 @@
 """What every tracker does: encode frames, put their questions to the heads, and go turn by turn."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice, zip_longest
 from typing import Annotated, Any, cast
@@ -15,15 +15,15 @@ from components.dialogue.conversation import Belief, Conversation, View, exchang
 from components.dialogue.decoding import conclude
 from components.dialogue.dialogues import Dialogue, States, Utterance, at, utterances
 from components.dialogue.heads import FreeFormFiller
+from components.dialogue.instances import FrameInstance
 from components.dialogue.layout import Layout, Prompt
-from components.dialogue.lessons import Lesson, replay
 from components.dialogue.live import SchemaSource, Session, converse
 from components.dialogue.passage import Passage
 from components.dialogue.questions import Asks, Choice, Inquiry, Key, Point, Question
 from components.dialogue.schema import Schema
 from components.dialogue.targets import teach
-from components.encoders.tokenizer import Tokens
-from components.encoders.transformer import Transformer
+from components.encoders.transformer.model import Transformer
+from components.encoders.transformer.tokenizer import Tokens
 from pipeline.contracts import Ask
 from pipeline.contracts.neural import Head, Loss, Model, require_finite
 from pipeline.contracts.packing import Packing, Vectors, within_budget
@@ -52,16 +52,16 @@ class Tracker(Model):
         self.heads = nn.ModuleDict({str(name): head for name, head in heads.items()})
         for head in heads.values():
             head.build(encoder.size)
-            if isinstance(head, FreeFormFiller) and (layer := encoder.span_layer()):
+            if isinstance(head, FreeFormFiller) and (layer := encoder.stored_span_weights()):
                 head.start_from(layer)
         tokenizer = encoder.tokenizer
         self._tokenize: Callable[[str], Tokens] = lru_cache(2**14)(
             lambda text: tokenizer.tokenize([text])[text]
         )
 
-    def survey(self, schema: list[Schema], dialogue: list[Dialogue], *_: list[Any]) -> None:
-        """Show the encoder the utterances."""
-        self.encoder.survey(turn.utterance for one in dialogue for turn in one.turns)
+    def featurizer_inputs(self, *inputs: list[Any]) -> Iterable[str]:
+        """The utterances of the dialogues, which follow the schemas."""
+        return (turn.utterance for dialogue in inputs[1] for turn in dialogue.turns)
 
     def inquiry(self, view: View) -> Inquiry:
         """A frame's passes and questions."""
@@ -72,16 +72,15 @@ class Tracker(Model):
         passage, pair = Passage(history, self._tokenize), self.encoder.tokenizer.pair_layout
         return Layout(prompts, passage, self._tokenize, pair, self.max_length)
 
-    def size(self, instance: Lesson) -> int:
-        """The tokens of its passes."""
+    def size(self, instance: FrameInstance) -> int:
         return self.inquiry(instance.view).layout.size
 
-    def forward(self, batch: Sequence[Lesson]) -> Loss:
+    def forward(self, batch: Sequence[FrameInstance]) -> Loss:
         """The sum of all heads' losses, over the instances."""
-        inquiries = [self.inquiry(lesson.view) for lesson in batch]
+        inquiries = [self.inquiry(instance.view) for instance in batch]
         asked, targets = [], []
-        for frame, (inquiry, lesson) in enumerate(zip(inquiries, batch, strict=True)):
-            for key, question, target in teach(inquiry, lesson.truth):
+        for frame, (inquiry, instance) in enumerate(zip(inquiries, batch, strict=True)):
+            for key, question, target in teach(inquiry, instance.truth):
                 asked.append((frame, key, question))
                 targets.append(target)
         tokens = self._encode(inquiries)
@@ -95,11 +94,13 @@ class Tracker(Model):
     def predict(self, schema: list[Schema], dialogue: list[Dialogue]) -> list[States]:
         """The states of each dialogue. Turn t of all of them is one batch."""
         dialogues = []
-        for number, (services, one) in enumerate(zip(schema, dialogue, strict=True)):
-            with at(f"dialogue {one.dialogue_id or number}"):
-                dialogues.append(list(exchanges(utterances(services, one))))
+        for number, (services, example) in enumerate(zip(schema, dialogue, strict=True)):
+            with at(f"dialogue {example.dialogue_id or number}"):
+                dialogues.append(list(exchanges(utterances(services, example))))
         conversations = [Conversation() for _ in dialogues]
-        frames = sum(len(exchange[-1].services) for own in dialogues for exchange in own)
+        frames = sum(
+            len(exchange[-1].services) for of_dialogue in dialogues for exchange in of_dialogue
+        )
         with self.progress(frames, "frames") as advance:
             for turn in zip_longest(*dialogues):
                 going_on = [(c, c.hear(e)) for c, e in zip(conversations, turn, strict=True) if e]
@@ -115,18 +116,6 @@ class Tracker(Model):
         for batch in within_budget(inquiries, lambda i: i.layout.size, self.max_tokens):
             self._answer(batch)
             yield from (conclude(inquiry.view, inquiry.answers) for inquiry in batch)
-
-    def ceiling(
-        self, schema: Schema, dialogue: Dialogue, gold_states: States, system_actions: bool = True
-    ) -> States:
-        """The states that come out if every head gives its training target."""
-
-        def believe(lesson: Lesson) -> Belief:
-            list(teach(inquiry := self.inquiry(lesson.view), lesson.truth))
-            return conclude(lesson.view, inquiry.answers)
-
-        said = utterances(schema, dialogue)
-        return replay(said, gold_states, not system_actions, believe)
 
     def session(self, schema: SchemaSource, service: str | None = None) -> Session:
         """A live dialogue. `schema` is a file or parsed JSON. A lone service needn't be named."""
@@ -148,7 +137,9 @@ class Tracker(Model):
         tokens = self._encode(inquiries)
         require_finite(tokens)
         for round_ in zip(*(inquiry.rounds() for inquiry in inquiries), strict=True):
-            asked = [(n, key, q) for n, own in enumerate(round_) for key, q in own.items()]
+            asked = [
+                (n, key, q) for n, questions in enumerate(round_) for key, q in questions.items()
+            ]
             with _full_precision(tokens):
                 for head, vectors, numbers in self._by_head(tokens, inquiries, asked):
                     for number, scores in zip(numbers, head.predict(vectors), strict=True):
@@ -174,8 +165,8 @@ class Tracker(Model):
             first = len(tokens) + len(points)  # the points' vectors follow the tokens'
             points += [question.query, *options]
             point_starts += [starts[frame]] * (1 + len(options))
-            own = range(first, first + 1 + len(options))
-            sequences[key.head][number] = [*own, *(starts[frame] + row for row in rows)]
+            point_rows = range(first, first + 1 + len(options))
+            sequences[key.head][number] = [*point_rows, *(starts[frame] + row for row in rows)]
         if points:
             table = torch.cat([tokens, self.embed(tokens, points, point_starts)])
         for name, by_number in sequences.items():

@@ -57,7 +57,6 @@ class Ppmi(_Counting):
         self._window, self._smoothing, self._shift = window, smoothing, shift
 
     def learn(self, corpus: Corpus) -> VectorTable:
-        """Count."""
         return VectorTable(corpus.words, self.ppmi(corpus))
 
 

@@ -34,7 +34,6 @@ class Embedder(WordVectors, Estimator):
         self.size, self._min_count = size or 1, min_count
 
     def fit(self, tokens: list[list[str]]) -> None:
-        """Learn from lines of tokens."""
         corpus = Corpus(tokens, self.normalise, self._min_count)
         if len(corpus.words) <= self.size:
             raise UserError(self._too_small(corpus))
@@ -58,7 +57,6 @@ class Embedder(WordVectors, Estimator):
         raise NotImplementedError
 
     def export(self, folder: Path) -> None:
-        """In word2vec's two formats."""
         export(self.table, folder)
 
     def _too_small(self, corpus: Corpus) -> str:
@@ -90,5 +88,4 @@ class RandomVectors(Embedder):
         super().__init__(size, min_count, normaliser)
 
     def learn(self, corpus: Corpus) -> VectorTable:
-        """Draw them."""
         return VectorTable(corpus.words, np.random.randn(len(corpus.words), self.size).astype("f4"))

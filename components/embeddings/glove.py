@@ -41,7 +41,6 @@ class Glove(Embedder):
         self._window, self._epochs, self._x_max, self._rate = window, epochs, x_max, learning_rate
 
     def learn(self, corpus: Corpus) -> VectorTable:
-        """Count, and fit."""
         counts = corpus.cooccurrences([1 / d for d in range(1, self._window + 1)])
         loss = GloveLoss(counts, self._x_max)
         # The last two columns are the biases: (w, b, 1) times (c, 1, b').

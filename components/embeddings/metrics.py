@@ -55,4 +55,4 @@ class PairCoverage(Metric):
     """The share of pairs that have a cosine, from 0 to 100. The other measures use only these."""
 
     def __call__(self, cosine: Sequence[float | None]) -> float:
-        return 100 * sum(one is not None for one in cosine) / len(cosine)
+        return 100 * sum(value is not None for value in cosine) / len(cosine)

@@ -7,7 +7,7 @@ from pydantic import PositiveInt
 
 from components.embeddings.word2vec_format import export, read_vectors
 from components.encoders.word_vectors import WORDS_FILE, VectorTable, WordVectors
-from components.text.files import TextEncoding
+from components.text.formats.files import TextEncoding
 from components.text.normaliser import Normaliser
 from pipeline.contracts.damage import naming_damaged_files
 from pipeline.contracts.folders import step_folders_with
@@ -46,7 +46,6 @@ class VectorFile(WordVectors):
         return _table_of_run(self._path)
 
     def export(self, folder: Path) -> None:
-        """In word2vec's two formats."""
         export(self.table, folder)
 
 

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from components.text.files import TextFileReader
+from components.text.formats.files import TextFileReader
+from components.text.formats.tables import Row, read_rows
 from components.text.normaliser import Normaliser
-from components.text.tables import Row, read_rows
 from pipeline.contracts import Record
 from pipeline.contracts.fingerprint import normalize_unicode
 from pipeline.errors import UserError
@@ -69,7 +69,9 @@ def _places(path: Path, header: Sequence[str], rows: Sequence[Sequence[str]]) ->
     """Those of the two words and the rating. Columns such as a part of speech vary less."""
     columns = list(zip(*rows, strict=True))
     numeric = [
-        n for n, own in enumerate(columns) if sum(_number(c) is None for c in own) <= len(own) / 2
+        n
+        for n, column in enumerate(columns)
+        if sum(_number(c) is None for c in column) <= len(column) / 2
     ]
     texts = [n for n in range(len(columns)) if n not in numeric]
     words = sorted(sorted(texts, key=lambda n: -len(set(columns[n])))[:2])
@@ -106,7 +108,7 @@ def _categories(path: Path, rows: Sequence[Row]) -> dict[str, tuple[str, set[str
             )
         elif categories:
             raise UserError(f"{path}, line {line}: expected 2 cells, got {len(cells)}. {_LAYOUTS}")
-    return {form: (spellings[form], own) for form, own in categories.items()}
+    return {form: (spellings[form], of_word) for form, of_word in categories.items()}
 
 
 def _by_category(path: Path, entries: dict[str, tuple[str, set[str]]]) -> Iterator[tuple[Any, ...]]:

@@ -1,10 +1,10 @@
 """What tasks share of their networks: the one transformer back end, word featurizers, and heads."""
 
 COMPONENTS = {
-    "transformer": "transformer:Transformer",
-    "filtered_encoder": "filtering:FilteredEncoder",
+    "transformer": "transformer.model:Transformer",
+    "filtered_encoder": "transformer.filtering:FilteredEncoder",
     "sentence_encoder": "sentence_encoder:SentenceEncoder",
-    "span_head": "span_head:SpanHead",
+    "span_head": "layers.span_head:SpanHead",
     "word_features": "words.features:WordFeatures",
     "char_cnn": "words.characters:CharCnn",
     "char_bilstm": "words.characters:CharBiLstm",

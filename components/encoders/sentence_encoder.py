@@ -9,10 +9,15 @@ import torch
 from pydantic import Field
 from torch import nn
 
-from components.encoders.keeping import KeptAsEncoder
 from components.encoders.sentence_modules import SentenceModules
-from components.encoders.sources import copy_sentence_modules, locate
-from components.encoders.transformer import Transformer
+from components.encoders.transformer.holder import TransformerHolder
+from components.encoders.transformer.model import Transformer
+from components.encoders.transformer.options import (
+    DEFAULT_OPTIONS,
+    FineTuningOptions,
+    TransformerOptions,
+)
+from components.encoders.transformer.sources import copy_sentence_modules
 from pipeline.contracts import Pretrained, SavedModel
 from pipeline.contracts.neural import NeuralTransform
 from pipeline.contracts.packing import Packing
@@ -24,7 +29,7 @@ _MODES = {"mean": "mean", "first": "cls", "last": "lasttoken"}
 Text = str | tuple[str, str]
 
 
-class SentenceEncoder(NeuralTransform, KeptAsEncoder):
+class SentenceEncoder(NeuralTransform, TransformerHolder):
     """A vector of length 1 for each text, as sentence-transformers gives it.
 
     It follows the model's own files in letter case, prompts, pooling and dense layers. Where the
@@ -44,9 +49,10 @@ class SentenceEncoder(NeuralTransform, KeptAsEncoder):
         encoder: Pretrained,
         pooling: Literal["mean", "first", "last"] | None = None,
         max_length: Annotated[int, Field(ge=8)] | None = None,
+        options: TransformerOptions = DEFAULT_OPTIONS,
     ) -> None:
         super().__init__()
-        self.encoder, self._source = Transformer(encoder), locate(encoder)
+        self.encoder = Transformer(encoder, FineTuningOptions(**vars(options)))
         if (
             pooling == "first"
             and self.encoder.family.sums_up_last
@@ -55,14 +61,15 @@ class SentenceEncoder(NeuralTransform, KeptAsEncoder):
             raise UserError(
                 f"{encoder} is a decoder, whose first token sees no other. Pool `last`."
             )
-        self.pooler = SentenceModules(self._source, self.encoder.size, pooling and _MODES[pooling])
+        self.pooler = SentenceModules(
+            self.encoder.source, self.encoder.size, pooling and _MODES[pooling]
+        )
         self.size, self._cuts = self.pooler.size, max_length is not None
         trained_length = self.pooler.max_length or self.encoder.tokenizer.stated_length
         self._length = min(max_length or trained_length, self.encoder.max_length)
 
     @staticmethod
     def fine_tunes(settings: Mapping[str, Any]) -> bool:
-        """It stays as it is."""
         return False
 
     def __call__(self, text: list[Text]) -> list[np.ndarray]:
@@ -82,7 +89,7 @@ class SentenceEncoder(NeuralTransform, KeptAsEncoder):
     def save(self, folder: Path) -> None:
         """Write the encoder, and all that turns its tokens into one vector."""
         super().save(folder)
-        copy_sentence_modules(self._source, folder)
+        copy_sentence_modules(self.encoder.source, folder)
         self.pooler.save_choices(folder)
 
     def _embed(self, texts: Sequence[Text], prompt: str) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from components.encoders.sources import (
+from components.encoders.transformer.sources import (
     MODULES_FILE,
     POOLING_FILE,
     PROMPTS_FILE,

@@ -34,7 +34,7 @@ class VectorTable:
         return [self._row_of_ngram[piece] for piece in pieces if piece in self._row_of_ngram]
 
     def write(self, folder: Path) -> None:
-        """As JSON and NumPy files."""
+        """Write the table into `folder`, as JSON and NumPy files."""
         (folder / WORDS_FILE).write_text(json.dumps({"words": self.words, "ngrams": self.ngrams}))
         if sparse.issparse(self.matrix):
             sparse.save_npz(folder / _SPARSE_FILE, self.matrix, compressed=False)
@@ -43,7 +43,7 @@ class VectorTable:
 
     @staticmethod
     def read(folder: Path) -> "VectorTable":
-        """What `write` wrote."""
+        """The table that `write` wrote into `folder`."""
         is_dense = (folder / _DENSE_FILE).exists()
         matrix = (
             np.load(folder / _DENSE_FILE) if is_dense else sparse.load_npz(folder / _SPARSE_FILE)
@@ -77,7 +77,9 @@ class WordVectors(Transform):
     def row(self, word: str) -> int | None:
         """The word's place in the vocabulary. Its exact spelling goes first."""
         spellings = (word, self.normalise(word), self.normalise(word.replace(" ", "_")))
-        return next((self._rows[one] for one in spellings if one in self._rows), None)
+        return next(
+            (self._rows[spelling] for spelling in spellings if spelling in self._rows), None
+        )
 
     def vectors(self, words: Sequence[str]) -> Matrix:
         """A row for each word. For an unknown one that is the mean of its n-grams, or else zero."""
@@ -94,11 +96,9 @@ class WordVectors(Transform):
         return sparse.csr_array((weights, rows, starts), shape) @ self.table.matrix
 
     def save(self, folder: Path) -> None:
-        """Write the table."""
         self.table.write(folder)
 
     def load(self, folder: Path) -> None:
-        """Read the table."""
         self.table = VectorTable.read(folder)
 
     @cached_property

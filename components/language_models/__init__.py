@@ -7,7 +7,7 @@ COMPONENTS = {
     "causal_lm": "causal:CausalLm",
     "masked_lm": "masked:MaskedLm",
     "skip_gram": "skip_gram:SkipGram",
-    "next_words": "completing:NextWords",
+    "next_words": "completion:NextWords",
     "log_probability": "scores:log_probability",
     "perplexity": "scores:Perplexity",
 }

@@ -8,14 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from components.encoders.dropout import Rate
-from components.encoders.families import PROVEN
-from components.encoders.tokenizer import Encoding, Ints
-from components.encoders.transformer import Transformer
-from components.language_models.completing import MOST_CONTEXT, Endings, LanguageModel
-from components.language_models.lstm import surprises
-from components.language_models.on_transformer import MaxLength, OnTransformer
+from components.encoders.transformer.families import PROVEN
+from components.encoders.transformer.model import Transformer
+from components.encoders.transformer.network import StockHead
+from components.encoders.transformer.options import DEFAULT_OPTIONS, FineTuningOptions
+from components.encoders.transformer.tokenizer import Encoding, Ints
+from components.language_models.completion import MOST_CONTEXT, Endings, LanguageModel
+from components.language_models.lstm import token_nll
 from components.language_models.scores import Scored
+from components.language_models.transformer_lm import MaxLength, TransformerLm
 from pipeline.contracts import Pretrained
 from pipeline.contracts.packing import Vectors
 from pipeline.errors import UserError
@@ -28,11 +29,7 @@ class Stretch(NamedTuple):
     gold: Ints
 
 
-class _Decoder(Transformer):
-    auto_class = "AutoModelForCausalLM"
-
-
-class CausalLm(OnTransformer, LanguageModel):
+class CausalLm(TransformerLm, LanguageModel):
     """Predicts each subword of a line from those before it, and then a line break.
 
     A longer line is scored in windows that overlap by half. It can be used without training.
@@ -40,15 +37,17 @@ class CausalLm(OnTransformer, LanguageModel):
     Args:
         encoder: A Hub name, a Hugging Face folder or an earlier run.
         max_length: The tokens in a window.
-        dropout: Replaces all of the model's own dropout rates.
     """
 
     unit = "subword"
 
     def __init__(
-        self, encoder: Pretrained, max_length: MaxLength = 512, dropout: Rate | None = None
+        self,
+        encoder: Pretrained,
+        max_length: MaxLength = 512,
+        options: FineTuningOptions = DEFAULT_OPTIONS,
     ) -> None:
-        super().__init__(_Decoder(encoder, dropout), max_length)
+        super().__init__(Transformer(encoder, options, StockHead.CAUSAL_LM), max_length)
         if not self.encoder.family.is_causal_lm:
             names = ", ".join(name for name, family in PROVEN.items() if family.is_causal_lm)
             raise UserError(f"{encoder} is none of {names}. Name one of those.")
@@ -58,30 +57,25 @@ class CausalLm(OnTransformer, LanguageModel):
         return self._stretches(text, self.max_length)
 
     def predict(self, text: list[str]) -> list[Scored]:
-        """Each line's probability."""
-        return self.scored(list(self._stretches(one, self.max_length // 2)) for one in text)
+        return self.scored(list(self._stretches(line, self.max_length // 2)) for line in text)
 
     def losses(self, batch: Sequence[Stretch]) -> Tensor:
-        """One for each gold token."""
-        values, packing = self._states([one.ids for one in batch])
+        values, packing = self._states([stretch.ids for stretch in batch])
         ends = zip(np.cumsum(packing.lengths), batch, strict=True)
-        rows = np.concatenate([np.arange(end - len(one.gold), end) for end, one in ends])
-        gold = packing.tensor(np.concatenate([one.gold for one in batch], dtype=np.int64))
-        output = self.encoder.network.get_output_embeddings()
-        return surprises(output, values.index_select(0, packing.tensor(rows)), gold)
+        rows = np.concatenate([np.arange(end - len(stretch.gold), end) for end, stretch in ends])
+        gold = packing.tensor(np.concatenate([stretch.gold for stretch in batch], dtype=np.int64))
+        output = self.encoder.output_layer
+        return token_nll(output, values.index_select(0, packing.tensor(rows)), gold)
 
     @property
     def by_words(self) -> bool:
-        """No."""
         return False
 
     @property
     def pieces(self) -> list[str]:
-        """The tokenizer's."""
         return self.encoder.tokenizer.pieces
 
     def spelling(self, word: str) -> str:
-        """As it is typed."""
         return word
 
     def opening(self, text: str) -> list[int]:
@@ -97,7 +91,7 @@ class CausalLm(OnTransformer, LanguageModel):
             values, packing = self._states([np.array(ids[-self.max_length :]) for ids in openings])
             last = packing.last(values)
         with torch.no_grad():
-            logits = self.encoder.network.get_output_embeddings()(last.float())
+            logits = self.encoder.output_layer(last.float())
         probabilities: np.ndarray = logits.softmax(1).cpu().numpy()
         return probabilities
 

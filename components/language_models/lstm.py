@@ -1,6 +1,7 @@
 """LSTM language models of words or characters, in either direction or both."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from random import Random
 from typing import Annotated, Literal
@@ -11,9 +12,9 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from components.encoders.dropout import Dropout, Rate
+from components.encoders.layers.dropout import Dropout, Rate
 from components.encoders.words import ContextFree, Size
-from components.language_models.completing import MOST_CONTEXT, Endings, LanguageModel
+from components.language_models.completion import MOST_CONTEXT, Endings, LanguageModel
 from components.language_models.lstm_states import Line, LstmStates
 from components.language_models.scores import Scored
 from components.language_models.vocabulary import TextVocabulary
@@ -62,21 +63,19 @@ class LstmLm(Model, LanguageModel):
             counts = torch.tensor(vocabulary.counts, dtype=torch.float32)
             self.output.bias.copy_(counts.where(counts > 0, counts.max()).log().log_softmax(0))
 
-    def survey(self, text: list[str]) -> None:
-        """Let `inputs` collect the letters."""
-        if inputs := self.featurizer.inputs:
-            inputs.survey(self._line(one).forms for one in text)
+    def featurizer_inputs(self, *inputs: list[str]) -> Iterable[Sequence[str]]:
+        """The words of each line, for a featurizer that reads their letters."""
+        return (self._line(text).forms for text in inputs[0])
 
     def instances(self, text: str, rng: Random) -> Iterator[Line]:
         """Even stretches of the line. Each begins with the unit that the one before ends with."""
         ids, forms = self._line(text)
-        count = -(-(len(ids) - 1) // self._max_length)
+        count = math.ceil((len(ids) - 1) / self._max_length)
         for number in range(count):
             first, last = ((len(ids) - 1) * edge // count for edge in (number, number + 1))
             yield Line(ids[first : last + 1], forms[first : last + 1])
 
     def size(self, instance: Line) -> int:
-        """Its units."""
         return len(instance.ids)
 
     def forward(self, batch: Sequence[Line]) -> Loss:
@@ -85,7 +84,6 @@ class LstmLm(Model, LanguageModel):
         return Loss(losses.sum(), len(losses))
 
     def predict(self, text: list[str]) -> list[Scored]:
-        """Each line is read whole."""
         lines = list(map(self._line, text))
         return self.in_batches(lines, self.size, self._scored)
 
@@ -96,7 +94,8 @@ class LstmLm(Model, LanguageModel):
         ids, forms = (part[-MOST_CONTEXT - 1 : -1] for part in self._line(text))
         units = self.vocabulary.units
         lines = [
-            Line(np.array([*ids, *own]), [*forms, *(units[n] for n in own)]) for own in endings
+            Line(np.array([*ids, *ending]), [*forms, *(units[n] for n in ending)])
+            for ending in endings
         ]
         with self.inference():
             states, packing = self.featurizer.states(lines)
@@ -110,8 +109,8 @@ class LstmLm(Model, LanguageModel):
     def _scored(self, lines: Sequence[Line]) -> list[Scored]:
         by_line = self._losses(lines).cpu().double().split([len(line.ids) - 1 for line in lines])
         return [
-            self.vocabulary.scored(line.ids, -own.sum().item())
-            for line, own in zip(lines, by_line, strict=True)
+            self.vocabulary.scored(line.ids, -losses.sum().item())
+            for line, losses in zip(lines, by_line, strict=True)
         ]
 
     def _losses(self, lines: Sequence[Line]) -> Tensor:
@@ -120,9 +119,9 @@ class LstmLm(Model, LanguageModel):
         ids = packing.tensor(np.concatenate([line.ids for line in lines]))
         left = _all_but_the_last(packing)
         losses = []
-        for direction, own in zip(self._directions, states, strict=True):
+        for direction, layers in zip(self._directions, states, strict=True):
             read, asked = (left, left + 1) if direction == "forward" else (left + 1, left)
-            losses.append(surprises(self.output, self.dropout(own[-1][read]), ids[asked]))
+            losses.append(token_nll(self.output, self.dropout(layers[-1][read]), ids[asked]))
         return torch.stack(losses).mean(0)
 
 
@@ -132,7 +131,7 @@ def _all_but_the_last(packing: Packing) -> Tensor:
     )
 
 
-def surprises(output: nn.Linear, states: Tensor, gold: Tensor) -> Tensor:
+def token_nll(output: nn.Linear, states: Tensor, gold: Tensor) -> Tensor:
     """The negative log-probability of each gold unit, with few logits in memory at a time."""
     rows = max(1, _LOGITS_AT_ONCE // output.out_features)
     parts = zip(states.float().split(rows), gold.split(rows), strict=True)

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from components.encoders.dropout import Dropout
+from components.encoders.layers.dropout import Dropout
+from components.encoders.layers.lstm import LstmLayer
 from components.encoders.words import Sentence, WordFeaturizer
-from components.encoders.words.recurrence import LstmLayer
 from components.language_models.vocabulary import TextVocabulary
 from pipeline.contracts.packing import Packing, Vectors
 
@@ -49,7 +49,7 @@ class LstmStates(WordFeaturizer):
         self.size = self.layer_count * units * len(directions)
 
     def line(self, units: Sequence[str]) -> Line:
-        """Normalised units, between two edges."""
+        """The Line of these normalised units, with an edge mark at each end."""
         forms = [_EDGE_FORM, *units, _EDGE_FORM] if self.inputs else ()
         return Line(self._vocabulary.ids(units), forms)
 
@@ -64,23 +64,22 @@ class LstmStates(WordFeaturizer):
         found = []
         for direction, stack in zip(self._directions, self.stacks, strict=True):
             turn = packing.reverse if direction == "backward" else torch.clone
-            values, own = turn(inputs), [inputs]
+            values, layers = turn(inputs), [inputs]
             for number, layer in enumerate(stack.children()):
                 output = layer(Vectors(self.dropout(values), packing))
                 values = output + values if number else output
-                own.append(turn(values))
-            found.append(own)
+                layers.append(turn(values))
+            found.append(layers)
         return found, packing
 
     def layers_from_input(self) -> list[list[nn.Parameter]]:
         """The inputs' layers, and then each of the LSTMs'."""
         by_depth = zip(*(stack.children() for stack in self.stacks), strict=True)
-        upper = [[w for lstm in own for w in lstm.parameters()] for own in by_depth]
+        upper = [[w for lstm in lstms for w in lstm.parameters()] for lstms in by_depth]
         taken = {id(weight) for layer in upper for weight in layer}
         return [[weight for weight in self.parameters() if id(weight) not in taken], *upper]
 
     def cost(self, sentence: Sentence) -> int:
-        """Its units."""
         return len(sentence) + (0 if self._vocabulary.by_words else sum(map(len, sentence)))
 
     def forward(self, batch: Sequence[Sentence]) -> Vectors:
@@ -94,8 +93,8 @@ class LstmStates(WordFeaturizer):
             places["forward"] += gaps[1:].tolist()
             places["backward"] += (gaps[1:] if by_words else gaps[:-1]).tolist()
         parts = [
-            own[layer].index_select(0, lines.tensor(places[direction]))
+            layers[layer].index_select(0, lines.tensor(places[direction]))
             for layer in range(-self.layer_count, 0)
-            for direction, own in zip(self._directions, states, strict=True)
+            for direction, layers in zip(self._directions, states, strict=True)
         ]
         return Vectors(torch.cat(parts, 1), Packing(list(map(len, batch)), lines.device))

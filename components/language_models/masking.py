@@ -1,12 +1,13 @@
 """A line -> stretches of it, or pairs of its sentences, with whole words hidden."""
 
+import math
 from collections.abc import Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
 
-from components.encoders.tokenizer import Encoding, Ints, Tokenizer
+from components.encoders.transformer.tokenizer import Encoding, Ints, Tokenizer
 from components.text.normaliser import Normaliser
 from components.text.splitting import sentences
 from components.text.tokenizers import token_starts
@@ -30,7 +31,7 @@ class _Pieces(NamedTuple):
 
     def evenly(self, most: int) -> list["_Pieces"]:
         total = len(self.ids)
-        count = -(-total // most)
+        count = math.ceil(total / most)
         cuts = (slice(total * n // count, total * (n + 1) // count) for n in range(count))
         return [_Pieces(self.ids[cut], self.words[cut]) for cut in cuts]
 
@@ -45,7 +46,7 @@ class Masker(NamedTuple):
     noisy: bool
 
     def spelt(self, text: str) -> str:
-        """As the encoder reads it."""
+        """The text as the normaliser spells it, which is how the encoder reads it."""
         return " ".join(map(self.normaliser.word, text.split())) if self.normaliser else text
 
     def stretches(self, text: str, rng: Random) -> Iterator[Masked]:
@@ -79,7 +80,9 @@ class Masker(NamedTuple):
     def _halves(self, text: str) -> list[_Pieces]:
         """The sentences, each cut to take at most half of a pair."""
         room = (self.max_length - self.tokenizer.pair_layout.special_count) // 2
-        return [part for own in sentences(text) for part in self._pieces(own).evenly(room)]
+        return [
+            part for sentence in sentences(text) for part in self._pieces(sentence).evenly(room)
+        ]
 
     def _single(self, part: _Pieces, rng: Random) -> Masked:
         layout = self.tokenizer.pair_layout

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from components.language_models.completing import Endings, LanguageModel
+from components.language_models.completion import Endings, LanguageModel
 from components.language_models.scores import Scored
 from components.language_models.vocabulary import EDGE, TextVocabulary
 from pipeline.contracts import Estimator
@@ -22,14 +22,14 @@ class _Order(NamedTuple):
     n-gram's key the number of its context with its last unit. Both are sorted.
 
     Attributes:
-        own: What each n-gram keeps of its context's probability.
+        discounted: What each n-gram keeps of its context's probability.
         rest: What each context leaves to the shorter one.
     """
 
     contexts: np.ndarray
     rest: np.ndarray
     ngrams: np.ndarray
-    own: np.ndarray
+    discounted: np.ndarray
 
 
 class NgramLm(LanguageModel, Estimator):
@@ -83,11 +83,11 @@ class NgramLm(LanguageModel, Estimator):
         return self._probabilities(histories, units).reshape(len(openings), -1)
 
     def save(self, folder: Path) -> None:
-        """Write NumPy arrays."""
-        np.savez(folder / _FILE, self._unigrams, *(part for own in self._orders for part in own))
+        np.savez(
+            folder / _FILE, self._unigrams, *(part for order in self._orders for part in order)
+        )
 
     def load(self, folder: Path) -> None:
-        """Read them."""
         with np.load(folder / _FILE) as file:
             self._unigrams, *parts = (file[f"arr_{number}"] for number in range(len(file)))
         self._orders = [_Order(*parts[at : at + 4]) for at in range(0, len(parts), 4)]
@@ -116,7 +116,7 @@ class NgramLm(LanguageModel, Estimator):
             numbers, has_context = _find(order.contexts, numbers * self._size + farthest)
             is_known &= has_context
             places, has_ngram = _find(order.ngrams, numbers * self._size + units)
-            mixed = order.own[places] * has_ngram + order.rest[numbers] * probabilities
+            mixed = order.discounted[places] * has_ngram + order.rest[numbers] * probabilities
             probabilities = np.where(is_known, mixed, probabilities)
         return probabilities
 

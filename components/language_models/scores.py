@@ -27,7 +27,7 @@ class Scored(NamedTuple):
 
 def log_probability(scored: list[Scored]) -> list[float]:
     """The natural logarithm of each line's probability, its end included."""
-    return [own.log_probability for own in scored]
+    return [line.log_probability for line in scored]
 
 
 class Perplexity(Metric):
@@ -41,14 +41,14 @@ class Perplexity(Metric):
     higher_is_better = False
 
     def __call__(self, scored: list[Scored]) -> Score | None:
-        items = np.array([(own.log_probability, own.units) for own in scored])
-        units, basis = sum(own.units for own in scored), scored[0].basis
+        items = np.array([(line.log_probability, line.units) for line in scored])
+        units, basis = sum(line.units for line in scored), scored[0].basis
         if not units:
             return None
         parts = {
             f"{basis.unit}s": units,
             "vocabulary": basis.vocabulary,
-            "unknown_rate": 100 * sum(own.unknown for own in scored) / units,
+            "unknown_rate": 100 * sum(line.unknown for line in scored) / units,
         }
         return Score(_perplexity(items.sum(0)), parts, list(items), _perplexity, basis)
 

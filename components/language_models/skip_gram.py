@@ -1,6 +1,6 @@
 """Pretraining a featurizer of words by the skip-gram objective."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 
 import numpy as np
@@ -53,21 +53,18 @@ class SkipGram(Model):
         self.contexts = nn.Embedding(len(counts), featurizer.size)
         nn.init.zeros_(self.contexts.weight)
 
-    def survey(self, text: list[str]) -> None:
-        """Let the featurizer collect the letters."""
-        self.featurizer.survey(map(self._vocabulary.split, text))
+    def featurizer_inputs(self, *inputs: list[str]) -> Iterable[Sequence[str]]:
+        return map(self._vocabulary.split, inputs[0])
 
     def instances(self, text: str, rng: Random) -> Iterator[Line]:
-        """Stretches of the thinned line."""
         forms = self._vocabulary.split(text)
         ids = self._vocabulary.ids(forms)[1:-1]
         kept = [at for at, chance in enumerate(self._kept[ids].tolist()) if rng.random() < chance]
         for start in range(0, len(kept) - 1, _STRETCH):
-            own = kept[start : start + _STRETCH]
-            yield Line(ids[own], [forms[at] for at in own])
+            places = kept[start : start + _STRETCH]
+            yield Line(ids[places], [forms[at] for at in places])
 
     def size(self, instance: Line) -> int:
-        """Its words."""
         return len(instance.ids)
 
     def forward(self, batch: Sequence[Line]) -> Loss:
@@ -90,4 +87,7 @@ class SkipGram(Model):
         """For each text, the vectors of its words."""
         lines = map(self._vocabulary.split, text)
         empty = np.zeros((0, self.featurizer.size), np.float32)
-        return [self.featurizer([o]).values.float().cpu().numpy() if o else empty for o in lines]
+        return [
+            self.featurizer([words]).values.float().cpu().numpy() if words else empty
+            for words in lines
+        ]

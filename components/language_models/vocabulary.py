@@ -53,7 +53,6 @@ class TextVocabulary(Estimator):
         self.normalise = (normaliser or Normaliser()).word
 
     def fit(self, text: list[str]) -> None:
-        """Count."""
         counts = Counter(unit for line in text for unit in self.split(line))
         del counts[_MARKER]
         kept = [pair for pair in counts.most_common(self._limit) if pair[1] >= self._min_count]
@@ -70,12 +69,12 @@ class TextVocabulary(Estimator):
         """A line's units, normalised."""
         if self.by_words:
             parts = self._tokenizer([*line.split(_MARKER)])
-            return [self.normalise(word) for own in parts for word in (_MARKER, *own)][1:]
+            return [self.normalise(word) for part in parts for word in (_MARKER, *part)][1:]
         words = self._tokenizer([line])[0] if self._spaced else line.split()
         return " ".join(map(self.normalise, words))
 
     def ids(self, units: Iterable[str]) -> np.ndarray:
-        """Their numbers, between two edges."""
+        """The ids of these units, with an edge mark at each end."""
         return np.array([EDGE, *(self._numbers.get(u, UNKNOWN) for u in units), EDGE], np.int64)
 
     def scored(self, ids: np.ndarray, log_probability: float) -> Scored:
@@ -88,7 +87,6 @@ class TextVocabulary(Estimator):
         (folder / _FILE).write_text(json.dumps(pairs))
 
     def load(self, folder: Path) -> None:
-        """Read them."""
         self._hold(json.loads((folder / _FILE).read_bytes()))
 
     def _hold(self, kept: Sequence[tuple[str, int]]) -> None:

@@ -33,7 +33,7 @@ def findings(records: Sequence[Record]) -> Iterator[Finding]:
         }
         seen.add(asked)
         for text, applies in found.items():
-            rows.setdefault(text, []).extend([row] * applies)
+            rows.setdefault(text, []).extend([row] if applies else [])
     return (Finding(text, found_in) for text, found_in in rows.items())
 
 

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from random import Random
-from typing import ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
-from components.encoders.dropout import Rate
-from components.encoders.keeping import KeptAsEncoder
-from components.encoders.span_head import Logits, SpanHead
-from components.encoders.transformer import Transformer
+from components.encoders.layers.span_head import Logits, SpanHead
+from components.encoders.transformer.holder import TransformerHolder
+from components.encoders.transformer.model import Transformer
+from components.encoders.transformer.network import StockHead
+from components.encoders.transformer.options import DEFAULT_OPTIONS, FineTuningOptions
 from components.qa.answers import Answer
 from components.qa.windows import Windows, cut_windows
 from pipeline.contracts import Pretrained
@@ -37,54 +38,40 @@ class RecutLogits(list[Logits]):
         self.windows = windows
 
 
-class _QaTransformer(Transformer):
-    """Loads and saves the span layer with the encoder, as Hugging Face's QA models do."""
-
-    auto_class = "AutoModelForQuestionAnswering"
-    config_changes: ClassVar = {"num_labels": 2, "problem_type": None}  # not a classifier's own
-
-
-class BertReader(Model, KeptAsEncoder):
+class BertReader(Model, TransformerHolder):
     """A transformer that scores each token of a window as the answer's start and as its end.
 
     An encoder that was trained for QA brings its span layer along, and can answer at once.
 
     Args:
         encoder: A Hub name, a Hugging Face folder or an earlier run.
-        dropout: Replaces all of the encoder's own dropout rates.
-        packed: False takes transformers' stock padded path, which gives the same result slower.
-        new_letters: Add a token for each character that the encoder lacks and the training text
-            often has. By default it does.
     """
 
-    format_1_defaults: ClassVar = {"new_letters": False}
-
-    def __init__(
-        self,
-        encoder: Pretrained,
-        dropout: Rate | None = None,
-        packed: bool = True,
-        new_letters: bool | None = None,
-    ) -> None:
+    def __init__(self, encoder: Pretrained, options: FineTuningOptions = DEFAULT_OPTIONS) -> None:
         super().__init__()
-        self.encoder = _QaTransformer(encoder, dropout, packed, new_letters=new_letters)
-        if not hasattr(self.encoder.network, "qa_outputs"):
+        self.encoder = Transformer(encoder, options, StockHead.SPANS)
+        if self.encoder.span_layer is None:
             raise UserError(f"{encoder} has no plain span layer. Name a BERT-like encoder.")
         self.head = SpanHead()
-        self.head.projection = self.encoder.network.qa_outputs
-        self.pretrained = not self.encoder.untrained
+        self.head.projection = self.encoder.span_layer  # so that it is saved with the encoder
+        self.pretrained = self.encoder.has_trained_head
         self.encoder.require_stock_logits(
             lambda vectors: self.head.projection(vectors.values)[:, 0],
             lambda output: output.start_logits,
         )
         self._surveyed: dict[tuple[str, str], Windows] = {}
 
-    def survey(self, windows: list[Windows], answers: list[list[Answer]]) -> None:
-        """Show the encoder the texts. If it adds letters, cut them anew once for all epochs."""
-        texts = (text for one in windows for text in (one.context_text, one.question_text))
-        self.encoder.survey(dict.fromkeys(texts))
+    def featurizer_inputs(self, *inputs: list[Windows]) -> Iterable[str]:
+        return dict.fromkeys(t for w in inputs[0] for t in (w.context_text, w.question_text))
+
+    def survey(self, *columns: list[Any]) -> None:
+        """If the encoder adds letters, cut the windows anew, once for all epochs."""
+        super().survey(*columns)
+        windows = columns[0]
         if (fitting := self._fitting(windows)) is not windows:
-            self._surveyed = {(one.context_text, one.question_text): one for one in fitting}
+            self._surveyed = {
+                (question.context_text, question.question_text): question for question in fitting
+            }
 
     def instances(self, windows: Windows, answers: list[Answer], rng: Random) -> list[Window]:
         """Every window, labelled by the first answer that one of them holds."""
@@ -98,7 +85,6 @@ class BertReader(Model, KeptAsEncoder):
         return []  # "no answer" would be a false label
 
     def size(self, instance: Window) -> int:
-        """The window's tokens."""
         return instance.of.length(instance.number)
 
     def forward(self, batch: Sequence[Window]) -> Loss:
@@ -119,7 +105,6 @@ class BertReader(Model, KeptAsEncoder):
         return [RecutLogits(islice(remaining, len(question)), question) for question in fitting]
 
     def export(self, folder: Path) -> None:
-        """For `AutoModelForQuestionAnswering`."""
         self.encoder.save(folder)
         self.encoder.tokenizer.export(folder)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import PositiveInt
 
-from components.encoders.span_head import Logits
+from components.encoders.layers.span_head import Logits
 from components.qa.answers import trimmed
 from components.qa.windows import Windows
 from pipeline.contracts import Transform
@@ -57,7 +57,6 @@ class SpanDecoder(Transform):
     def __call__(
         self, context: list[str], windows: list[Windows], logits: list[list[Logits]]
     ) -> Decoded:
-        """The answers."""
         decoded = Decoded([], [], [], [], [], [], [])
         for text, cut, scores in zip(context, windows, logits, strict=True):
             # A reader that has added letters has cut the windows anew.

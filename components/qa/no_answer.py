@@ -50,7 +50,7 @@ class NoAnswerThreshold(Estimator):
             lows.append(value)
             totals.append(totals[-1] + sum(gain for _, gain in group))
         options = zip(totals, map(_between, lows, [*lows[1:], math.inf]), strict=True)
-        self.threshold = max(options, key=lambda o: (round(o[0], 9), -abs(o[1])))[1]
+        self.threshold = max(options, key=lambda option: (round(option[0], 9), -abs(option[1])))[1]
 
     def __call__(
         self,
@@ -71,11 +71,9 @@ class NoAnswerThreshold(Estimator):
         return Kept(kept(answer, ""), kept(start, 0), kept(end, 0), kept(score, 0.0))
 
     def save(self, folder: Path) -> None:
-        """Write the threshold."""
         (folder / "threshold.json").write_text(json.dumps({"threshold": self.threshold}))
 
     def load(self, folder: Path) -> None:
-        """Read the threshold."""
         self.threshold = json.loads((folder / "threshold.json").read_text())["threshold"]
 
 

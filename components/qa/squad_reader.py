@@ -7,9 +7,9 @@ from typing import Any
 
 from components.qa import audit
 from components.qa.answers import is_at, locate
-from components.text.files import TextEncoding, TextFileReader
+from components.text.formats.files import TextEncoding, TextFileReader
+from components.text.formats.squad import Question, read_questions
 from components.text.groups import text_group
-from components.text.squad import Question, read_questions
 from pipeline.contracts import Columns, Finding, Marked, Record, to_json
 from pipeline.errors import UserError
 

@@ -9,8 +9,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 
-from components.encoders.sources import locate
-from components.encoders.tokenizer import Encoding, Ints, PairLayout, Tokenizer, Tokens
+from components.encoders.transformer.sources import locate
+from components.encoders.transformer.tokenizer import Encoding, Ints, PairLayout, Tokenizer, Tokens
 from components.qa.answers import Answer
 from pipeline.contracts import Finding, Pretrained, Transform
 from pipeline.contracts.monitoring import tally
@@ -147,13 +147,12 @@ class QaWindows(Transform):
             )
 
     def __call__(self, context: list[str], question: list[str]) -> list[Windows]:
-        """The windows of each question."""
         return cut_windows(self._tokenizer, self._sizes, context, question)
 
     def audit(
         self, context: list[str], question: list[str], answers: list[list[Answer]] | None = None
     ) -> Iterator[Finding]:
-        """Lengths against the window."""
+        """Findings on how the texts' lengths fit the window."""
         windows = self(context, question)
         lengths = [len(each.context.ids) for each in windows]
         yield Finding(
@@ -176,7 +175,6 @@ class QaWindows(Transform):
         )
 
     def save(self, folder: Path) -> None:
-        """Write the tokenizer."""
         self._tokenizer.save(folder)
 
 

@@ -38,7 +38,7 @@ def best_answer(
         min_raw_score: Spans below this don't count, nor do those that the reader itself withdrew.
     """
     answered = Answered([], [], [], [], [])
-    for row, own in enumerate(passages):
+    for row, candidates in enumerate(passages):
         merits = {
             at: raw + ranker_weight * float(hits[row].scores[at])
             for at, raw in enumerate(raw_score[row])
@@ -49,7 +49,7 @@ def best_answer(
         values: tuple[object, ...] = ("", 0.0, None, None, None)
         if merits:
             at = max(merits, key=merits.__getitem__)
-            text, document, offset = own[at]
+            text, document, offset = candidates[at]
             values = (answer[row][at], score[row][at], text, document, offset + start[row][at])
         for column, value in zip(answered, values, strict=True):
             column.append(value)  # type: ignore[attr-defined]

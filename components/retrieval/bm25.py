@@ -59,12 +59,10 @@ class Bm25(Ranker, Estimator):
 
     @staticmethod
     def conflicts(settings: Mapping[str, Any]) -> Iterator[str]:
-        """The stemmer must exist."""
         if (name := settings["stemmer"]) not in (known := [*Stemmer.algorithms(), NO_STEMMING]):
             yield f"there is no stemmer '{name}'. {choices(name, known)}"
 
     def fit(self, passages: list[list[Passage]]) -> None:
-        """Index them."""
         numbers: dict[str, int] = {}
         ids = [
             [numbers.setdefault(term, len(numbers)) for term in self._terms(text)]
@@ -75,7 +73,6 @@ class Bm25(Ranker, Estimator):
         self._index.index((ids, numbers), create_empty_token=False, show_progress=False)
 
     def scores(self, questions: list[str], among: Among) -> Iterator[np.ndarray]:
-        """From 0 to 1."""
         starts, total = self._index.scores["indptr"], self._index.scores["num_docs"]
         for row, question in enumerate(questions):
             terms = list(dict.fromkeys(self._terms(question)))
@@ -86,9 +83,7 @@ class Bm25(Ranker, Estimator):
             yield scores if among is None else scores[among[row]]
 
     def save(self, folder: Path) -> None:
-        """Write NumPy and JSON files."""
         self._index.save(folder, show_progress=False)
 
     def load(self, folder: Path) -> None:
-        """Map them."""
         self._index = bm25s.BM25.load(folder, mmap=True, show_progress=False)

@@ -52,16 +52,14 @@ class XgboostRanker(Ranker, Estimator):
 
     @staticmethod
     def conflicts(settings: Mapping[str, Any]) -> Iterator[str]:
-        """XGBoost is an extra."""
         if not importlib.util.find_spec("xgboost"):
             yield 'XGBoost is not installed. Run: pip install ".[xgboost]"'
 
     def fit(self, text: list[Pair], label: list[str]) -> None:
-        """Fit on labelled pairs."""
         if set(label) != {RELEVANT, IRRELEVANT}:
             raise UserError(f"its pairs need just the labels '{RELEVANT}' and '{IRRELEVANT}'.")
         features = self._features(*self._embedded(text))
-        pairs = self._xgboost.QuantileDMatrix(features, [own == RELEVANT for own in label])
+        pairs = self._xgboost.QuantileDMatrix(features, [gold == RELEVANT for gold in label])
         options = {"objective": "binary:logistic", "seed": np.random.randint(2**31)}
         self._model = self._xgboost.train(self._options | options, pairs, self._trees)
 
@@ -70,21 +68,18 @@ class XgboostRanker(Ranker, Estimator):
         return self._probabilities(*self._embedded(pairs))
 
     def scores(self, questions: list[str], among: Among) -> Iterator[np.ndarray]:
-        """The probabilities."""
         for row, vector in enumerate(self._index.of_questions(questions)):
             passages = self._index.vectors if among is None else self._index.vectors[among[row]]
             yield self._probabilities(np.broadcast_to(vector, passages.shape), passages)
 
     def save(self, folder: Path) -> None:
-        """Write the trees."""
         self._model.save_model(folder / _FILE)
 
     def load(self, folder: Path) -> None:
-        """Read them."""
         self._model = self._xgboost.Booster(model_file=folder / _FILE)
 
     def _embedded(self, pairs: list[Pair]) -> tuple[np.ndarray, np.ndarray]:
-        if any(isinstance(one, str) for one in pairs):
+        if any(isinstance(pair, str) for pair in pairs):
             raise UserError("it takes pairs of a question and a passage, and got single texts.")
         questions, passages = map(list, zip(*pairs, strict=True))
         return self._index.of_questions(questions), self._index.of_passages(passages)
@@ -96,8 +91,10 @@ class XgboostRanker(Ranker, Estimator):
     def _probabilities(self, questions: np.ndarray, passages: np.ndarray) -> np.ndarray:
         found = np.empty(len(passages), np.float32)
         for start in range(0, len(passages), _PAIRS_AT_ONCE):
-            own = slice(start, start + _PAIRS_AT_ONCE)
-            found[own] = self._model.inplace_predict(self._features(questions[own], passages[own]))
+            rows = slice(start, start + _PAIRS_AT_ONCE)
+            found[rows] = self._model.inplace_predict(
+                self._features(questions[rows], passages[rows])
+            )
         return found
 
 
@@ -113,4 +110,4 @@ class XgboostPairs(Transform):
 
     def __call__(self, text: list[Pair]) -> list[str]:
         probabilities = self._ranker.of_pairs(text)
-        return [RELEVANT if own >= 0.5 else IRRELEVANT for own in probabilities]
+        return [RELEVANT if probability >= 0.5 else IRRELEVANT for probability in probabilities]

@@ -6,9 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from components.text.files import TextFileReader, format_suffix, opened, read_text, visible_files
-from components.text.json_files import JSON_SUFFIXES, json_values
-from components.text.wikipedia import articles, is_dump
+from components.text.formats.files import (
+    TextFileReader,
+    format_suffix,
+    opened,
+    read_text,
+    visible_files,
+)
+from components.text.formats.json_files import JSON_SUFFIXES, json_values
+from components.text.formats.wikipedia import articles, is_dump
 from pipeline.contracts import Record
 from pipeline.errors import UserError
 

@@ -40,7 +40,9 @@ class RecallAtK(Metric):
     ) -> Score | None:
         if 0 < (kept := max(map(len, passages))) < min(self._k, hits[0].total):
             raise UserError(f"Recall at {self._k} was asked of {kept} hits. Raise their `window`.")
-        items = [100.0 * any(own[: self._k]) for own in _judged(context, answers, passages)]
+        items = [
+            100.0 * any(is_right[: self._k]) for is_right in _judged(context, answers, passages)
+        ]
         return Score(fmean(items), items=items) if items else None
 
 
@@ -53,7 +55,9 @@ class MeanReciprocalRank(Metric):
         self, context: list[str], answers: Golds, passages: list[list[Passage]]
     ) -> Score | None:
         judged = _judged(context, answers, passages)
-        items = [100 / (own.index(True) + 1) if True in own else 0.0 for own in judged]
+        items = [
+            100 / (is_right.index(True) + 1) if True in is_right else 0.0 for is_right in judged
+        ]
         return Score(fmean(items), items=items) if items else None
 
 
@@ -66,8 +70,9 @@ class RankingF1(Metric):
         self, context: list[str], answers: Golds, passages: list[list[Passage]], hits: list[Hits]
     ) -> Score | None:
         items = []
-        for own, (_, scores, _) in zip(_judged(context, answers, passages), hits, strict=False):
-            taken = [is_right for is_right, p in zip(own, scores, strict=True) if p >= 0.5]
+        judged = _judged(context, answers, passages)
+        for verdicts, (_, scores, _) in zip(judged, hits, strict=False):
+            taken = [is_right for is_right, p in zip(verdicts, scores, strict=True) if p >= 0.5]
             items.append((any(taken), 1, any(taken) + taken.count(False)))
         return f1_score(np.array(items, float)) if items else None
 
@@ -77,8 +82,8 @@ def _judged(contexts: list[str], golds: Golds, passages: list[list[Passage]]) ->
     if not all(any(map(str.isalnum, context)) for context in contexts):
         return []
     return [
-        [_is_right(_bare(passage.text), _bare(context), answers) for passage in own]
-        for context, answers, own in zip(contexts, golds, passages, strict=True)
+        [_is_right(_bare(passage.text), _bare(context), answers) for passage in ranked]
+        for context, answers, ranked in zip(contexts, golds, passages, strict=True)
     ]
 
 
@@ -89,7 +94,9 @@ def _is_right(passage: str, context: str, answers: Sequence[Any]) -> bool:
     for text in (_bare(answer.text).strip(".,") for answer in answers):
         before, found, after = context.partition(text or "\0")
         settings = (before[-_SETTING:] + found, found + after[:_SETTING])
-        is_in_place = any(len(one) >= _SETTING + len(found) and one in passage for one in settings)
+        is_in_place = any(
+            len(setting) >= _SETTING + len(found) and setting in passage for setting in settings
+        )
         if text in passage and (is_nested or (found and is_in_place)):
             return True
     return False

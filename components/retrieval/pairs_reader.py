@@ -10,9 +10,9 @@ from pydantic import NonNegativeInt
 from components.retrieval.bm25 import Bm25
 from components.retrieval.passages import Passage
 from components.retrieval.ranking import IRRELEVANT, RELEVANT, best
-from components.text.files import TextEncoding, TextFileReader
+from components.text.formats.files import TextEncoding, TextFileReader
+from components.text.formats.squad import read_questions
 from components.text.groups import text_group
-from components.text.squad import read_questions
 from pipeline.contracts import Record
 
 _SPARE_CANDIDATES = 20

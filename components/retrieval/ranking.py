@@ -40,7 +40,7 @@ class Ranker(Transform):
         raise NotImplementedError
 
     def __call__(self, question: list[str], hits: list[Hits] | None = None) -> list[Hits]:
-        among = None if hits is None else [own.numbers for own in hits]
+        among = None if hits is None else [earlier.numbers for earlier in hits]
         found = []
         for row, scores in enumerate(self.scores(question, among)):
             kept = best(scores, self.window if question[row].strip() and scores.any() else 0)
@@ -66,18 +66,16 @@ class Fusion(Ranker):
 
     @staticmethod
     def conflicts(settings: Mapping[str, Any]) -> Iterator[str]:
-        """The two lists go together."""
         if not 0 < len(settings["rankers"]) == len(settings["weights"]):
             yield "give at least one ranker, and one weight for each."
 
     def scores(self, questions: list[str], among: Among) -> Iterator[np.ndarray]:
-        """The sums."""
-        for own in zip(*(r.scores(questions, among) for r in self._rankers), strict=True):
-            if len(set(map(len, own))) > 1:
+        for by_ranker in zip(*(r.scores(questions, among) for r in self._rankers), strict=True):
+            if len(set(map(len, by_ranker))) > 1:
                 raise UserError(
                     "its rankers indexed different passages. Fit them on the same sets."
                 )
-            yield np.array(self._weights, np.float32) @ np.stack(own)
+            yield np.array(self._weights, np.float32) @ np.stack(by_ranker)
 
 
 def top_hits(hits: list[Hits], *, window: PositiveInt) -> list[Hits]:
@@ -105,10 +103,14 @@ def rerank(
         label: The classifier's label for a passage that answers the question.
     """
     found = []
-    for (numbers, earlier, total), own in zip(hits, probabilities, strict=True):
-        if own and label not in own[0]:
-            raise UserError(f"the classifier has no label '{label}'. {choices(label, own[0])}")
-        scores = (1 - weight) * earlier + weight * np.array([one[label] for one in own])
+    for (numbers, earlier, total), by_passage in zip(hits, probabilities, strict=True):
+        if by_passage and label not in by_passage[0]:
+            raise UserError(
+                f"the classifier has no label '{label}'. {choices(label, by_passage[0])}"
+            )
+        scores = (1 - weight) * earlier + weight * np.array(
+            [by_label[label] for by_label in by_passage]
+        )
         kept = best(scores, window)
         found.append(Hits(numbers[kept], scores[kept], total))
     return found
@@ -125,4 +127,4 @@ def best(scores: np.ndarray, count: int) -> np.ndarray:
 
 def texts_of(passages: list[list[Passage]]) -> list[str]:
     """In the order that numbers them."""
-    return [passage.text for own in passages for passage in own]
+    return [passage.text for of_document in passages for passage in of_document]

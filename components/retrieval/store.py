@@ -26,10 +26,12 @@ class PassageStore(Estimator):
 
     def fit(self, passages: list[list[Passage]]) -> None:
         """Number them as every index does: in order."""
-        self._documents = [own[0].document if own else "" for own in passages]
+        self._documents = [
+            of_document[0].document if of_document else "" for of_document in passages
+        ]
         texts, places = bytearray(), []
-        for number, own in enumerate(passages):
-            for text, _, start in own:
+        for number, of_document in enumerate(passages):
+            for text, _, start in of_document:
                 first = len(texts)
                 texts += text.encode(errors="surrogatepass")
                 places += [first, len(texts), number, start]
@@ -37,10 +39,12 @@ class PassageStore(Estimator):
         self._places = np.array(places, np.int64).reshape(-1, 4)
 
     def __call__(self, hits: list[Hits]) -> Found:
-        if any(own.total != len(self._places) for own in hits):
+        if any(found.total != len(self._places) for found in hits):
             raise UserError("the ranker indexed other passages. Fit both on the same sets.")
-        passages = [[self._passage(number) for number in own.numbers] for own in hits]
-        return Found(passages, [[passage.text for passage in own] for own in passages])
+        passages = [[self._passage(number) for number in found.numbers] for found in hits]
+        return Found(
+            passages, [[passage.text for passage in of_question] for of_question in passages]
+        )
 
     def save(self, folder: Path) -> None:
         """Write the names, the texts end to end, and where each is."""
@@ -49,7 +53,6 @@ class PassageStore(Estimator):
         np.save(folder / _PLACES_FILE, self._places)
 
     def load(self, folder: Path) -> None:
-        """Map them."""
         self._documents = json.loads((folder / _DOCUMENTS_FILE).read_bytes())
         self._texts = np.load(folder / _TEXTS_FILE, mmap_mode="r")
         self._places = np.load(folder / _PLACES_FILE, mmap_mode="r")

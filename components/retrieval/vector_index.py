@@ -59,11 +59,13 @@ class VectorIndex(Ranker, Estimator):
         self.vectors, self.keys = np.zeros((0, encoder.size), np.float32), np.zeros(0, "V16")
 
     def of_questions(self, questions: list[str]) -> np.ndarray:
-        """[questions, size]."""
-        return self._encoder.matrix([one.strip() for one in questions], self._question_prefix)
+        """The vectors of the questions, as [questions, size]."""
+        return self._encoder.matrix(
+            [question.strip() for question in questions], self._question_prefix
+        )
 
     def of_passages(self, texts: list[str]) -> np.ndarray:
-        """[texts, size]."""
+        """The vectors of the passages, as [texts, size]."""
         return self._encoder.matrix(texts, self._passage_prefix)
 
     def reuse(self, folder: Path) -> None:
@@ -71,9 +73,8 @@ class VectorIndex(Ranker, Estimator):
         self.load(folder)
 
     def fit(self, passages: list[list[Passage]]) -> None:
-        """Embed them."""
         units = [sentences(text) if self.by_sentence else [text] for text in texts_of(passages)]
-        texts = [text for own in units for text in own]
+        texts = [text for of_passage in units for text in of_passage]
         keys = [hashlib.blake2s(ascii(text).encode(), digest_size=16).digest() for text in texts]
         earlier = self._earlier_rows(texts, keys)
         new = np.flatnonzero(earlier < 0)
@@ -85,13 +86,14 @@ class VectorIndex(Ranker, Estimator):
         self.starts = np.cumsum([0, *map(len, units)])[:-1]
 
     def scores(self, questions: list[str], among: Among) -> Iterator[np.ndarray]:
-        """The cosines."""
         asked = self.of_questions(questions)
         if among is not None:
             ends = np.append(self.starts[1:], len(self.vectors))
             for vector, numbers in zip(asked, among, strict=True):
-                own = (self.vectors[self.starts[number] : ends[number]] for number in numbers)
-                yield np.array([(rows @ vector).max() for rows in own], np.float32)
+                by_passage = (
+                    self.vectors[self.starts[number] : ends[number]] for number in numbers
+                )
+                yield np.array([(rows @ vector).max() for rows in by_passage], np.float32)
             return
         step = max(1, _SCORES_AT_ONCE // len(self.vectors))
         for start in range(0, len(asked), step):
@@ -99,12 +101,10 @@ class VectorIndex(Ranker, Estimator):
             yield from np.maximum.reduceat(cosines, self.starts, axis=1)
 
     def save(self, folder: Path) -> None:
-        """Write NumPy files."""
         for name in _ARRAYS:
             np.save(folder / f"{name}.npy", getattr(self, name))
 
     def load(self, folder: Path) -> None:
-        """Map them."""
         for name in _ARRAYS:
             setattr(self, name, np.load(folder / f"{name}.npy", mmap_mode="r"))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from components.tagging.sentences import Block, SentenceReader
-from components.text.files import read_lines
+from components.text.formats.files import read_lines
 from pipeline.errors import UserError
 
 _PLACES = {"words": 1, "lemmas": 2, "upos": 3, "xpos": 4, "feats": 5, "heads": 6, "deprels": 7}
@@ -74,7 +74,6 @@ class ConlluReader(SentenceReader):
         return values | {"arcs": [None if None in arc else arc for arc in arcs]}
 
     def cells(self, predicted: Mapping[str, Any]) -> Mapping[str, Any]:
-        """An arc fills two columns."""
         changes = dict(predicted)
         if arcs := changes.pop("arcs", None):
             changes["heads"], changes["deprels"] = zip(*arcs, strict=True)

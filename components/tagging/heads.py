@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from components.encoders.inventory import Inventoried
+from components.encoders.layers.inventory import Inventoried
 from components.tagging import crf
 from components.tagging.entities import has_role, parts, tag_coverage
 from pipeline.contracts import LabelCoverage
@@ -20,26 +20,19 @@ Tags = Sequence[str | None]
 _UNKNOWN = -1
 
 
-class TagHead(Head, Inventoried):
+class TagHead(Inventoried, Head):
     """Each word's tag on its own, by one linear layer."""
 
-    def build(self, size: int) -> None:
-        """The layer has to wait for the tags."""
-        self._size = size
-
     def survey(self, targets: Iterable[Tags]) -> None:
-        """Collect the tags."""
         if not (found := {tag for tags in targets for tag in tags if tag is not None}):
             raise UserError("no word of the training data has a tag. Check the column in `in_y`.")
-        self.take_stock(found)
+        self.set_inventory(found)
 
     def label_coverage(self, *columns: list[Any] | None) -> Iterator[LabelCoverage]:
-        """Of a column of tags."""
         yield tag_coverage(columns[0] or (), self.inventory)
 
     def make_layers(self) -> None:
-        """The layer."""
-        self.projection = nn.Linear(self._size, len(self.inventory))
+        self.projection = nn.Linear(self.input_size, len(self.inventory))
 
     def loss(self, vectors: Vectors, targets: Sequence[Tags]) -> Loss:
         """The cross-entropy, summed over the words that have a tag."""
@@ -48,13 +41,11 @@ class TagHead(Head, Inventoried):
         return Loss(total, int((gold != _UNKNOWN).sum()))
 
     def predict(self, vectors: Vectors) -> list[list[str]]:
-        """The likeliest tags."""
         return self.decode(self.scores(vectors))
 
     def decode(self, scores: Vectors) -> list[list[str]]:
         """The tags that have the best scores."""
-        tags = iter([self.inventory[n] for n in self._best(scores).tolist()])
-        return [[next(tags) for _ in range(length)] for length in scores.packing.lengths]
+        return scores.packing.split([self.inventory[n] for n in self._best(scores).tolist()])
 
     def scores(self, vectors: Vectors) -> Vectors:
         """Each word's score for each tag."""

@@ -58,6 +58,8 @@ def sentence_starts(rows: Rows, word: int, tag: int) -> set[int]:
             starts |= {row for row, (a, b) in enumerate(pairwise(cells), 1) if b not in (a, "")}
         elif all(b in (a + 1, numbers[0]) for _, (a, b) in steps):  # each word's own number
             starts |= {row for row, (_, b) in steps if b == numbers[0]}
+        elif place < word and all(b in (a, a + 1, numbers[0]) for _, (a, b) in steps):
+            starts |= {row for row, (a, b) in steps if b != a}  # it restarts in each document
     return starts
 
 

@@ -11,7 +11,7 @@ from pydantic import PositiveInt
 
 from components.tagging.iob_columns import TAG, column, sentence_starts, tag_place, word_place
 from components.tagging.sentences import CSV_SEPARATORS, Block, SentenceReader
-from components.text.files import TextEncoding, read_lines
+from components.text.formats.files import TextEncoding, read_lines
 from components.text.labels import commonest_case
 from pipeline.errors import UserError
 
@@ -79,7 +79,6 @@ class IobReader(SentenceReader):
                 comments = [*whole, [""]]
 
     def values(self, block: Block) -> dict[str, Any]:
-        """The words and their tags."""
         return {"words": block.words(), "ner": block.column("ner")}
 
     def _places(self, file: Path, lines: Sequence[_Line]) -> tuple[int, int]:
@@ -120,8 +119,10 @@ def _require_tags(file: Path, rows: Sequence[_Line], word: int, tag: int) -> Non
 
 
 def _has_prefixes(tags: Sequence[str]) -> bool:
+    """One tag like `B-PER` decides it. Without any kinds, as in `B`, `I`, `O`, most tags do."""
     entities = [tag for tag in tags if tag.upper() != "O"]
-    return 2 * sum(bool(TAG.fullmatch(tag)) for tag in entities) >= len(entities)
+    prefixed = list(filter(TAG.fullmatch, entities))
+    return any(len(tag) > 1 for tag in prefixed) or 2 * len(prefixed) >= len(entities)
 
 
 def _respell(lines: Sequence[_Line], word: int, tag: int) -> None:
@@ -184,9 +185,14 @@ def _separator(texts: Sequence[str]) -> str:
     """A tab if most lines have one, a comma or semicolon if it sets off their tags, or a space."""
     if 2 * sum("\t" in text.strip() for text in texts) >= len(texts):
         return "\t"
+
+    def tagged_lines(separator: str) -> int:
+        rows = (_cells(text, separator) for text in texts if separator in text)
+        return sum(any(map(TAG.fullmatch, cells)) for cells in rows)
+
     for separator in CSV_SEPARATORS:
-        rows = [_cells(text, separator) for text in texts if separator in text]
-        if 2 * sum(any(map(TAG.fullmatch, cells)) for cells in rows) > len(texts):
+        is_common = 2 * sum(separator in text for text in texts) > len(texts)
+        if is_common and tagged_lines(separator) >= tagged_lines(" "):
             return separator
     return " "
 
@@ -215,12 +221,18 @@ def _without_comments(lines: list[_Line]) -> list[_Line]:
 
     def is_comment(cells: list[str]) -> bool:
         if cells[0].startswith("#"):
-            is_tagged = shape(cells)[1] is not None or (len(cells), cells[-1]) in endings
+            width, tag_at = shape(cells)
+            is_hashtag = cells[0] != "#" and " " not in cells[0] and cells[-1].isupper()
+            if is_hashtag and tag_at is None:  # with a tag that has no prefix
+                return width not in {usual_width for usual_width, _ in usual}
+            is_tagged = tag_at is not None or (width, cells[-1]) in endings
             return shape(cells) not in usual or not is_tagged or "=" in cells[1:]
         is_range = len(cells) > 2 and _RANGE.fullmatch(cells[0]) and shape(cells)[1] is None
         return cells[0].startswith("-DOCSTART-") or bool(is_range)
 
-    return [one._replace(cells=[]) if one.cells and is_comment(one.cells) else one for one in lines]
+    return [
+        line._replace(cells=[]) if line.cells and is_comment(line.cells) else line for line in lines
+    ]
 
 
 def _without_titles(lines: list[_Line]) -> list[_Line]:

@@ -24,11 +24,10 @@ class MajorityTagger(Estimator):
         self._by_word = by_word
 
     def fit(self, words: list[list[str]], tags: list[list[str | None]]) -> None:
-        """Count."""
         overall: Counter[str] = Counter()
         counts: dict[str, Counter[str]] = defaultdict(Counter)
-        for sentence, own in zip(words, tags, strict=True):
-            for word, tag in zip(sentence, own, strict=True):
+        for sentence, of_sentence in zip(words, tags, strict=True):
+            for word, tag in zip(sentence, of_sentence, strict=True):
                 if tag:
                     overall[tag] += 1
                     counts[word][tag] += 1
@@ -48,9 +47,7 @@ class MajorityTagger(Estimator):
             yield tag_coverage(columns[-1] or (), [self._usual, *self._tag_of.values()])
 
     def save(self, folder: Path) -> None:
-        """Write the tags."""
         (folder / _FILE).write_text(json.dumps([self._usual, self._tag_of]))
 
     def load(self, folder: Path) -> None:
-        """Read the tags."""
         self._usual, self._tag_of = json.loads((folder / _FILE).read_bytes())

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from components.encoders.dropout import Dropout, Rate
-from components.encoders.inventory import Inventoried
+from components.encoders.layers.dropout import Dropout, Rate
+from components.encoders.layers.inventory import Inventoried
 from components.encoders.words import Size
 from components.tagging.trees import best_tree
 from components.text.labels import label_coverage
@@ -47,7 +47,7 @@ class Biaffine(nn.Module):
         return nn.functional.pad(self.sides[number](values), (0, 1), value=1.0)
 
 
-class BiaffineHead(Head, Inventoried):
+class BiaffineHead(Inventoried, Head):
     """Each word's head and relation. A prediction is always a tree, with one word under the root.
 
     Args:
@@ -66,10 +66,9 @@ class BiaffineHead(Head, Inventoried):
         self.arcs = Biaffine(size, self._arc_size, 1, self._dropout)
 
     def survey(self, targets: Iterable[Sequence[Arc | None]]) -> None:
-        """Collect the relations."""
         if not (labels := {arc[1] for arcs in targets for arc in arcs if arc}):
             raise UserError("no word of the training data has a head. Give `arcs` in `in_y`.")
-        self.take_stock(labels)
+        self.set_inventory(labels)
 
     def label_coverage(self, *columns: list[Any] | None) -> Iterator[LabelCoverage]:
         """Of the relations in a column of arcs. As in LAS, a subtype doesn't count."""
@@ -81,7 +80,6 @@ class BiaffineHead(Head, Inventoried):
         return long_sentences(inputs[0])
 
     def make_layers(self) -> None:
-        """The layers for relations."""
         self.labels = Biaffine(len(self.root), self._label_size, len(self.inventory), self._dropout)
 
     def loss(self, vectors: Vectors, targets: Sequence[Sequence[Arc | None]]) -> Loss:
@@ -109,7 +107,9 @@ class BiaffineHead(Head, Inventoried):
         with torch.autocast(packing.device.type, enabled=False):
             nodes, scores = self._scores(vectors)
             by_sentence = zip(scores.log_softmax(2).cpu().numpy(), packing.lengths, strict=True)
-            trees = [best_tree(own[:count, : count + 1]) for own, count in by_sentence]
+            trees = [
+                best_tree(arc_scores[:count, : count + 1]) for arc_scores, count in by_sentence
+            ]
             heads = packing.tensor(np.concatenate(trees))
             rows = packing.tensor(np.arange(len(trees)).repeat(packing.lengths))
             relations = self.labels(vectors.values.float(), nodes[rows, heads])

@@ -14,7 +14,9 @@ class Uas(Metric):
     value_range = PERCENT
 
     def __call__(self, arcs: Trees, predicted: Trees) -> Score | None:
-        gold, guessed = ([[arc and arc[0] for arc in own] for own in c] for c in (arcs, predicted))
+        gold, guessed = (
+            [[arc and arc[0] for arc in sentence] for sentence in c] for c in (arcs, predicted)
+        )
         return Accuracy()(gold, guessed)
 
 
@@ -25,7 +27,10 @@ class Las(Metric):
 
     def __call__(self, arcs: Trees, predicted: Trees) -> Score | None:
         gold, guessed = (
-            [[arc and (arc[0], arc[1].partition(":")[0]) for arc in own] for own in column]
+            [
+                [arc and (arc[0], arc[1].partition(":")[0]) for arc in sentence]
+                for sentence in column
+            ]
             for column in (arcs, predicted)
         )
         return Accuracy()(gold, guessed)

@@ -8,9 +8,9 @@ from pydantic import BaseModel, NonNegativeInt, StringConstraints, ValidationErr
 
 from components.tagging.entities import Entity
 from components.tagging.relations import Graph, Relation
-from components.text.files import TextFileReader
+from components.text.formats.files import TextFileReader
+from components.text.formats.json_files import json_entries
 from components.text.groups import sentence_group
-from components.text.json_files import json_entries
 from components.text.labels import commonest_case
 from pipeline.contracts import Record
 from pipeline.errors import UserError
@@ -48,14 +48,15 @@ class RelationReader(TextFileReader):
     columns = ("words", "ner", "graph")
 
     def read(self, path: Path) -> Iterator[Record]:
-        """One record for each sentence."""
         sentences = list(_sentences(path, self.encoding))
         _respell([entity for sentence in sentences for entity in sentence.entities])
         _respell([relation for sentence in sentences for relation in sentence.relations])
         for number, sentence in enumerate(sentences, 1):
             place = f"{path}, sentence {number}"
             graph, tags, notes = _graph(sentence, place), ["O"] * len(sentence.tokens), []
-            for kind, start, end in sorted(graph.entities, key=lambda own: own.start - own.end):
+            for kind, start, end in sorted(
+                graph.entities, key=lambda entity: entity.start - entity.end
+            ):
                 if set(tags[start:end]) == {"O"}:
                     tags[start:end] = [f"B-{kind}"] + [f"I-{kind}"] * (end - start - 1)
                 else:
@@ -76,16 +77,18 @@ def _sentences(path: Path, encoding: str | None) -> Iterator[_Sentence]:
 
 
 def _respell(typed: Sequence[_Entity | _Relation]) -> None:
-    usual = commonest_case(own.type for own in typed)
-    for own in typed:
-        own.type = usual[own.type]
+    usual = commonest_case(item.type for item in typed)
+    for item in typed:
+        item.type = usual[item.type]
 
 
 def _graph(sentence: _Sentence, place: str) -> Graph:
-    found = [Entity(own.type, own.start, own.end) for own in sentence.entities]
-    if not all(own.start < own.end <= len(sentence.tokens) for own in found):
+    found = [Entity(entity.type, entity.start, entity.end) for entity in sentence.entities]
+    if not all(entity.start < entity.end <= len(sentence.tokens) for entity in found):
         raise UserError(f"{place}: an entity lies outside the tokens. `end` is after its last one.")
-    if not all(max(own.head, own.tail) < len(found) for own in sentence.relations):
+    if not all(max(link.head, link.tail) < len(found) for link in sentence.relations):
         raise UserError(f"{place}: a relation names an entity that is not there. Count from 0.")
-    relations = [Relation(own.type, found[own.head], found[own.tail]) for own in sentence.relations]
+    relations = [
+        Relation(link.type, found[link.head], found[link.tail]) for link in sentence.relations
+    ]
     return Graph(list(dict.fromkeys(found)), relations)

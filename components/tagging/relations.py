@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from components.encoders.dropout import Rate
-from components.encoders.inventory import Inventoried
+from components.encoders.layers.dropout import Rate
+from components.encoders.layers.inventory import Inventoried
 from components.encoders.words import Size
 from components.tagging.entities import Entity, entities
 from components.tagging.parsing import Biaffine, long_sentences, require_short
@@ -44,7 +44,7 @@ class PairLabels(NamedTuple):
     kinds: Sequence[str]
 
 
-class RelationHead(Head, Inventoried):
+class RelationHead(Inventoried, Head):
     """Classifies each ordered pair of entities, by their first words. Most are unrelated.
 
     It trains on the gold entities. `relation_decoder` applies it to the predicted ones.
@@ -58,13 +58,10 @@ class RelationHead(Head, Inventoried):
         super().__init__()
         self._size, self._dropout = size, dropout
 
-    def build(self, size: int) -> None:
-        """The layers have to wait for the labels."""
-        self._inputs = size
-
     def survey(self, targets: Iterable[Graph]) -> None:
-        """Collect the kinds of relation."""
-        self.take_stock([_UNRELATED, *(own.kind for graph in targets for own in graph.relations)])
+        self.set_inventory(
+            [_UNRELATED, *(relation.kind for graph in targets for relation in graph.relations)]
+        )
 
     def label_coverage(self, *columns: list[Any] | None) -> Iterator[LabelCoverage]:
         """Of the kinds of relation in a column of graphs."""
@@ -76,15 +73,14 @@ class RelationHead(Head, Inventoried):
         return long_sentences(inputs[0])
 
     def make_layers(self) -> None:
-        """The layers."""
-        self.pairs = Biaffine(self._inputs, self._size, len(self.inventory), self._dropout)
+        self.pairs = Biaffine(self.input_size, self._size, len(self.inventory), self._dropout)
 
     def loss(self, vectors: Vectors, targets: Sequence[Graph]) -> Loss:
         """The cross-entropy, summed over the pairs."""
         values, packing = vectors
         pairs = []
         for first, graph in zip(packing.starts, targets, strict=True):
-            kinds = {(own.head, own.tail): own.kind for own in graph.relations}
+            kinds = {(relation.head, relation.tail): relation.kind for relation in graph.relations}
             for head, tail in permutations(graph.entities, 2):
                 kind = self.numbers[kinds.get((head, tail), _UNRELATED)]
                 pairs.append((first + head.start, first + tail.start, kind))
@@ -108,10 +104,10 @@ def relation_decoder(tags: list[list[str]], pairs: list[PairLabels]) -> list[lis
     return [
         [
             Relation(kind, head, tail)
-            for head, tail in permutations(entities(own), 2)
+            for head, tail in permutations(entities(of_sentence), 2)
             if (kind := labels.kinds[labels.numbers[head.start, tail.start]])
         ]
-        for own, labels in zip(tags, pairs, strict=True)
+        for of_sentence, labels in zip(tags, pairs, strict=True)
     ]
 
 
@@ -121,5 +117,9 @@ class RelationF1(Metric):
     value_range = PERCENT
 
     def __call__(self, graph: list[Graph], predicted: list[list[Relation]]) -> Score | None:
-        sets = [(set(g.relations), set(own)) for g, own in zip(graph, predicted, strict=True)]
-        return f1_score(np.array([(len(g & own), len(g), len(own)) for g, own in sets], float))
+        sets = [
+            (set(g.relations), set(guessed)) for g, guessed in zip(graph, predicted, strict=True)
+        ]
+        return f1_score(
+            np.array([(len(g & guessed), len(g), len(guessed)) for g, guessed in sets], float)
+        )

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from components.text.files import TextFileReader, format_suffix, visible_files
+from components.text.formats.files import TextFileReader, format_suffix, visible_files
 from components.text.groups import sentence_group
 from pipeline.contracts import Columns, Marked, Record
 from pipeline.errors import UserError
@@ -30,7 +30,7 @@ class Block(NamedTuple):
     separator: str = "\t"
 
     def column(self, name: str) -> list[str]:
-        """That cell of each word."""
+        """Each word's cell in the column `name`."""
         return [self.lines[line][self.places[name]].strip() for line in self.word_lines]
 
     def words(self) -> list[str]:
@@ -63,7 +63,7 @@ class SentenceReader(TextFileReader):
         raise NotImplementedError
 
     def values(self, block: Block) -> dict[str, Any]:
-        """A sentence's columns."""
+        """A sentence's entry in each of the reader's columns."""
         raise NotImplementedError
 
     def cells(self, predicted: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -73,8 +73,10 @@ class SentenceReader(TextFileReader):
     def read(self, path: Path) -> Iterator[Record]:
         """One record for each sentence, of a file or of all such files at the top of a folder."""
         # Not subfolders: a treebank's repository keeps drafts in `not-to-release`.
-        own = [file for file in visible_files(path) if file.parent == path]
-        files = [f for f in own if format_suffix(f) in self.suffixes] if path.is_dir() else [path]
+        at_top = [file for file in visible_files(path) if file.parent == path]
+        files = (
+            [f for f in at_top if format_suffix(f) in self.suffixes] if path.is_dir() else [path]
+        )
         if not files:
             raise UserError(f"{path} holds no file ending in {' or '.join(self.suffixes)}.")
         for file in files:
@@ -85,7 +87,7 @@ class SentenceReader(TextFileReader):
     def _record(self, block: Block) -> Record:
         values = self.values(block)
         words = values["words"]
-        notes = [BLANK_WORD] * (not all(map(str.strip, words)))
+        notes = [] if all(map(str.strip, words)) else [BLANK_WORD]
         values["block"] = block
         return Record(block.id, sentence_group(words), values, notes, text=" ".join(words))
 
@@ -112,7 +114,8 @@ class SentenceReader(TextFileReader):
             wrong |= errors.keys()
         spans, start = [], 0
         for at, word in enumerate(words):
-            spans += [(start, start + len(word))] * (at in wrong)
+            if at in wrong:
+                spans.append((start, start + len(word)))
             start += len(word) + 1
         return {"sentence": Marked(" ".join(words), predicted=spans), **shown}
 

@@ -7,9 +7,11 @@ from typing import Annotated, Any, cast
 
 import torch
 from pydantic import Field
+from torch import nn
 from torch.nn.functional import normalize
 
-from components.encoders.multi_task import Labelled, SharedFeaturizer
+from components.encoders.featurizer_with_heads import FeaturizerWithHeads, Instance
+from components.encoders.input_adapters import InputAdapter
 from components.encoders.words import Sentence, WordFeaturizer
 from components.encoders.words.combining import Lstm
 from components.tagging.heads import TagHead
@@ -18,12 +20,12 @@ from pipeline.contracts.packing import Vectors
 from pipeline.errors import UserError
 
 
-class Tagger(SharedFeaturizer):
+class Tagger(FeaturizerWithHeads):
     """Gives each word of a sentence a tag, or an arc. The labels are those of its training data.
 
     Args:
         featurizer: Gives a vector for each word: an `lstm`, a `transformer_words` or the like.
-        head: A `tag_head`, a `crf_head`, or for parsing a `biaffine_head`.
+        head: A `tag_head`, a `crf_head`, for parsing a `biaffine_head`, or a Head of your own.
         adversarial: Also train on each sentence with the `lstm`'s inputs pushed the way that most
             raises the loss, by this share of their length (Yasunaga et al., 2018).
         second_opinion: Another `tagger`, whose scores are added to these. It learns on its own; or
@@ -37,7 +39,8 @@ class Tagger(SharedFeaturizer):
         adversarial: Annotated[float, Field(ge=0, le=1)] = 0.0,
         second_opinion: "Tagger | None" = None,
     ) -> None:
-        super().__init__(featurizer, [head], [1.0])
+        super().__init__(InputAdapter(featurizer), [head], [1.0])
+        self.heads = nn.ModuleList([head])
         self._adversarial, self.second_opinion = adversarial, second_opinion
         if adversarial and not isinstance(featurizer, Lstm):
             raise UserError("`adversarial` works on the inputs of an `lstm`. Set it to 0.")
@@ -48,11 +51,10 @@ class Tagger(SharedFeaturizer):
                 "a `second_opinion` is on tags, by a `tag_head`. Mend it, or set it to null."
             )
 
-    def survey(self, words: list[Sentence], *targets: list[Any]) -> None:
-        """Collect the letters and the labels."""
-        super().survey(words, *targets)
+    def survey(self, *columns: list[Any]) -> None:
+        """Also make sure that a second opinion has the same tags."""
+        super().survey(*columns)
         if self.second_opinion:
-            self.second_opinion.survey(words, *targets)
             ours, theirs = (
                 cast(TagHead, t.heads[0]).inventory for t in (self, self.second_opinion)
             )
@@ -62,28 +64,27 @@ class Tagger(SharedFeaturizer):
                     "Train both on the same tags."
                 )
 
-    def forward(self, batch: Sequence[Labelled]) -> Loss:
+    def forward(self, batch: Sequence[Instance]) -> Loss:
         """Its loss, and that of the second opinion."""
         total, items = self._pushed(batch) if self._adversarial else super().forward(batch)
         if self.second_opinion and not self.second_opinion.is_frozen:
             total = total + self.second_opinion(batch).total
         return Loss(total, items)
 
-    def instances(self, words: Sentence, tags: Sequence[Any], rng: Random) -> Iterator[Labelled]:
+    def instances(self, words: Sentence, tags: Sequence[Any], rng: Random) -> Iterator[Instance]:
         """The sentence, if any of its words has a tag."""
         if len(words) != len(tags):
             raise UserError(f"{len(words)} words have {len(tags)} tags: '{' '.join(words)[:80]}'.")
         if any(tags):
-            yield Labelled(words, [tags])
+            yield Instance(words, [tags])
 
     def predict(self, words: list[list[str]]) -> list[list[Any]]:
-        """The tags of each sentence."""
-        return self.by_head(words)[0]
+        return self.predict_by_head(words)[0]
 
-    def by_sentence(self, batch: Sequence[Sentence]) -> list[Sequence[Any]]:
+    def predict_batch(self, batch: Sequence[Sentence]) -> list[Sequence[Any]]:
         """By the scores of all opinions."""
         if not self.second_opinion:
-            return super().by_sentence(batch)
+            return super().predict_batch(batch)
         scores = self._scores(batch)
         require_finite(scores.values)
         return [[tags] for tags in cast(TagHead, self.heads[0]).decode(scores)]
@@ -91,7 +92,7 @@ class Tagger(SharedFeaturizer):
     def export(self, folder: Path) -> None:
         """For `AutoModelForTokenClassification`. A word's tag is that of its first subword."""
         # Imported here, since transformers takes seconds to load and most taggers do without it.
-        from components.encoders.exporting import export_as
+        from components.encoders.transformer.exporting import ExportedHead
         from components.encoders.words.subwords import TransformerWords
 
         words, [head] = self.featurizer, self.heads
@@ -103,12 +104,13 @@ class Tagger(SharedFeaturizer):
                 "`pooling: first` and no second opinion. Use this one from its run folder."
             )
         self.eval()
-        export_as(
+        exported = ExportedHead(
             "AutoModelForTokenClassification",
-            *(words.encoder, [head.projection], head.inventory),
+            [head.projection],
+            head.inventory,
             lambda vectors: head.projection(vectors.values),
-            folder,
         )
+        words.encoder.export_with_head(exported, folder)
         words.encoder.tokenizer.export(folder, add_prefix_space=True)
 
     def _scores(self, batch: Sequence[Sentence]) -> Vectors:
@@ -117,11 +119,11 @@ class Tagger(SharedFeaturizer):
             values = values + self.second_opinion._scores(batch).values
         return Vectors(values, packing)
 
-    def _pushed(self, batch: Sequence[Labelled]) -> Loss:
+    def _pushed(self, batch: Sequence[Instance]) -> Loss:
         """The mean of the losses on the inputs as they are, and as they are pushed."""
         lstm, [head] = cast(Lstm, self.featurizer), self._heads
-        values, packing = lstm.over([one.words for one in batch])
-        targets = [one.targets[0] for one in batch]
+        values, packing = lstm.over([instance.inputs for instance in batch])
+        targets = [instance.targets[0] for instance in batch]
         push = torch.zeros_like(values, requires_grad=True)
         plain = head.loss(lstm.read(Vectors(values + push, packing)), targets)
         [slope] = torch.autograd.grad(plain.total, push, retain_graph=True)

@@ -48,7 +48,9 @@ class _OfLabels(Metric):
 
     def _triples(self, gold: list[Any], predicted: list[Any]) -> Iterator[tuple[int, Any, Any]]:
         for row, pair in enumerate(zip(gold, predicted, strict=True)):
-            rights, guesses = ([one] if isinstance(one, Hashable) else one for one in pair)
+            rights, guesses = (
+                [labels] if isinstance(labels, Hashable) else labels for labels in pair
+            )
             if len(rights) != len(guesses):
                 raise UserError(
                     f"Example {row + 1} has {len(rights)} gold labels and {len(guesses)} predicted "
@@ -140,8 +142,8 @@ def f1_score(items: Counts, parts: Mapping[str, float] | None = None) -> Score |
     hits, golds, guesses = totals = items.sum(0)
     if not golds:
         return None
-    own = {"precision": 100 * hits / max(guesses, 1), "recall": 100 * hits / golds}
-    return Score(f1(totals), own | dict(parts or {}), items, f1)
+    rates = {"precision": 100 * hits / max(guesses, 1), "recall": 100 * hits / golds}
+    return Score(f1(totals), rates | dict(parts or {}), items, f1)
 
 
 def f1(counts: Counts) -> float:

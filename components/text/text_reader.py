@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from components.text.files import TextFileReader, format_suffix, read_lines, visible_files
+from components.text.formats.files import TextFileReader, format_suffix, read_lines, visible_files
+from components.text.formats.json_files import JSON_SUFFIXES
+from components.text.formats.wikipedia import articles, is_dump
 from components.text.groups import sentence_group, text_group
-from components.text.json_files import JSON_SUFFIXES
-from components.text.wikipedia import articles, is_dump
 from pipeline.contracts import Record
 from pipeline.errors import UserError
 

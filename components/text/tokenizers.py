@@ -25,12 +25,12 @@ def word_tokenizer(text: list[str | list[str]], *, punctuation: bool = True) -> 
         punctuation: False leaves it out.
     """
     split = (_TOKENS if punctuation else _WORDS).findall
-    return [_shared(split(one)) if isinstance(one, str) else one for one in text]
+    return [_shared(split(example)) if isinstance(example, str) else example for example in text]
 
 
 def whitespace_tokenizer(text: list[str | list[str]]) -> list[list[str]]:
     """For text that is tokenized already. An example that is a list of words passes unchanged."""
-    return [_shared(one.split()) if isinstance(one, str) else one for one in text]
+    return [_shared(example.split()) if isinstance(example, str) else example for example in text]
 
 
 def token_starts(text: str) -> list[int]:

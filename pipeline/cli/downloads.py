@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 import download
 from pipeline.cli.options import cluster, overrides
 from pipeline.config.extending import shipped_configs
-from pipeline.config.loading import load_config
 from pipeline.errors import UserError
 from pipeline.runs.recipe import named_sources
+from pipeline.runs.targets import load_config
 from pipeline.studies.sweep_file import is_sweep, load_sweep, shipped_sweeps
 
 
@@ -56,7 +56,7 @@ def _parts(name: str, arguments: Namespace) -> list[download.Part]:
         configs = [trial.config for trial in load_sweep(name, overrides(arguments)).trials]
     else:
         configs = [load_config(name, overrides(arguments))]
-    every = (own for config in configs for own in (config, *config.descendants()))
+    every = (nested for config in configs for nested in (config, *config.descendants()))
     sources = (source for config in every for source in named_sources(config))
     return list(map(download.find, filter(download.is_reference, sources)))
 

@@ -9,12 +9,11 @@ from pydantic_core import to_json
 
 from pipeline import experiment
 from pipeline.cli.options import overrides
-from pipeline.config.loading import load_config
-from pipeline.hardware import disband
+from pipeline.evaluation.formatting import number, table
+from pipeline.hardware import destroy_process_group
 from pipeline.progress import is_main_process
 from pipeline.runs.folder import newest_run
-from pipeline.runs.targets import open_target
-from pipeline.tables import number, table
+from pipeline.runs.targets import load_config, open_target
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +27,7 @@ def train(arguments: Namespace, results: TextIO) -> None:
             "No test set. Score one with: python -m pipeline evaluate %s --test FILE", run.folder
         )
     _print_scores(scores, arguments.json, results)
-    disband()
+    destroy_process_group()
 
 
 def evaluate(arguments: Namespace, results: TextIO) -> None:
@@ -39,7 +38,7 @@ def evaluate(arguments: Namespace, results: TextIO) -> None:
         log.info("Evaluating the newest run, %s.", target)
     config, run = open_target(target, overrides(arguments))
     _print_scores(experiment.evaluate(config, run, arguments.predictions), arguments.json, results)
-    disband()
+    destroy_process_group()
 
 
 def _print_scores(

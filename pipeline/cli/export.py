@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
 
-from pipeline.chainer import Chain, blaming
+from pipeline.chain.chainer import Chain, blaming
 from pipeline.cli.options import overrides
 from pipeline.config.specs import Step
 from pipeline.contracts import Component
 from pipeline.errors import UserError
 from pipeline.hardware import Hardware
-from pipeline.reports.card import model_card
+from pipeline.reports.model_card import model_card
 from pipeline.runs.files import PARTIAL, remove, share_weights, write_json
 from pipeline.runs.targets import open_target
 

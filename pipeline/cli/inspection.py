@@ -4,13 +4,13 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
-from pipeline.auditing import audit
 from pipeline.cli.options import overrides
 from pipeline.config import wiring
-from pipeline.config.loading import load_config
 from pipeline.config.specs import Config, SetSpec
-from pipeline.datasets import load_sets
-from pipeline.tables import table
+from pipeline.data.audit import audit
+from pipeline.data.sets import load_sets
+from pipeline.evaluation.formatting import table
+from pipeline.runs.targets import load_config
 
 
 def check(arguments: Namespace, results: TextIO) -> None:
@@ -23,7 +23,7 @@ def check(arguments: Namespace, results: TextIO) -> None:
 
 def _wiring(config: Config) -> Iterator[str]:
     if config.sets():
-        rows = [[s.label, s.reader.name, _source(s), _use(config, s)] for s in config.sets()]
+        rows = [[s.full_name, s.reader.name, _source(s), _use(config, s)] for s in config.sets()]
         yield table([["set", "reader", "source", "use"], *rows])
     rows = [["step", "component", "columns"], ["", "", f"in: {_names(config.inputs)}"]]
     for step in config.steps:

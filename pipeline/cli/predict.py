@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any, TextIO
 
+from pipeline.chain.trained_pipeline import TrainedPipeline
 from pipeline.cli.options import overrides
-from pipeline.contracts import to_json
+from pipeline.contracts import Converses, to_json
 from pipeline.errors import UserError
-from pipeline.inference import TrainedPipeline
 from pipeline.runs.targets import open_target
-from pipeline.user_files import replacing, require_replaceable
+from pipeline.runs.user_files import replacing, require_replaceable
 
 Row = dict[str, Any]
 
@@ -82,7 +82,7 @@ def _parsed(model: TrainedPipeline, lines: Iterable[bytes], source: str) -> Iter
 
 def _at_terminal(model: TrainedPipeline, results: TextIO) -> None:
     try:
-        if talker := model.offering("converse"):
+        if talker := model.model_with(Converses):
             for result in talker.converse(_ask):
                 print(to_json(result), file=results, flush=True)
         else:

@@ -12,7 +12,7 @@ import registry
 from pipeline.config.json_schema import config_schema
 from pipeline.config.signatures import REQUIRED, alternatives, kind_of, parameters, ports
 from pipeline.errors import UserError, choices
-from pipeline.tables import table
+from pipeline.evaluation.formatting import table
 
 
 def components(arguments: Namespace, results: TextIO) -> None:
@@ -40,12 +40,13 @@ def reference_page(names: Iterable[str]) -> str:
         "`python -m pipeline components --markdown` writes this page.",
     ]
     by_folder = sorted(names, key=_folder)
-    for folder, own in groupby(by_folder, _folder):
+    for folder, in_folder in groupby(by_folder, _folder):
         lines.append(f"## {folder}")
-        for name in own:
+        for name in in_folder:
             _, prose, *rest = _reference(name)
             lines += [f"### {name}", f"*{kind_of(registry.get(name))}.* {prose}"]
-            lines += ["```text\n" + "\n".join(rest) + "\n```"] * bool(rest)
+            if rest:
+                lines.append("\n".join(["```text", *rest, "```"]))
     return "\n\n".join(lines)
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TextIO
 
 from pipeline.errors import UserError
-from pipeline.reports.of_run import report_on_run
-from pipeline.reports.of_sweep import report_on_sweep
+from pipeline.reports.run_report import report_on_run
+from pipeline.reports.sweep_report import report_on_sweep
 from pipeline.runs.folder import RUNS, Run
 from pipeline.studies.folder import Layout, read_study
 
@@ -28,17 +28,17 @@ def report(arguments: Namespace, results: TextIO) -> None:
     print(text, file=results)
 
 
-def _layout(own: Layout, arguments: Namespace) -> Layout:
+def _layout(stored: Layout, arguments: Namespace) -> Layout:
     rows, columns, metrics, sets = (
         tuple(name.strip() for names in getattr(arguments, key) or () for name in names.split(","))
         for key in ("rows", "columns", "metrics", "sets")
     )
     return Layout(
-        rows=rows or tuple(key for key in own.rows if key not in columns),
-        columns=columns or tuple(key for key in own.columns if key not in rows),
-        metrics=metrics or own.metrics,
-        sets=sets or own.sets,
-        x=arguments.x or own.x,
+        rows=rows or tuple(key for key in stored.rows if key not in columns),
+        columns=columns or tuple(key for key in stored.columns if key not in rows),
+        metrics=metrics or stored.metrics,
+        sets=sets or stored.sets,
+        x=arguments.x or stored.x,
     )
 
 

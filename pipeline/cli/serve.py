@@ -6,9 +6,9 @@ import socket
 from argparse import Namespace
 from typing import TextIO
 
+from pipeline.chain.trained_pipeline import TrainedPipeline
 from pipeline.cli.options import overrides
 from pipeline.errors import UserError
-from pipeline.inference import TrainedPipeline
 from pipeline.runs.targets import open_target
 
 log = logging.getLogger(__name__)

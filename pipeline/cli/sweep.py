@@ -10,12 +10,12 @@ from typing import TextIO
 
 from pipeline.cli.options import cluster, overrides
 from pipeline.errors import Failed, UserError
-from pipeline.reports.of_sweep import report_on_sweep
+from pipeline.evaluation.formatting import table
+from pipeline.reports.sweep_report import report_on_sweep
 from pipeline.runs.folder import RUNS
 from pipeline.studies import sweeping
 from pipeline.studies.local import LocalRunner, local_slots
 from pipeline.studies.sweep_file import load_sweep
-from pipeline.tables import table
 
 log = logging.getLogger(__name__)
 

@@ -19,7 +19,9 @@ def check_defaults_for(config: Config, tree: Tree, root: Place, problems: Proble
         value = _value_at(tree, key)
         if not (rule and isinstance(value, Text) and value.origin == key.origin):
             continue
-        sources = {f"data.{spec.label}.source": spec.keys.source for spec in config.sets("train")}
+        sources = {
+            f"data.{spec.full_name}.source": spec.keys.source for spec in config.sets("train")
+        }
         if key.startswith("data.") and not sources.pop(key, None):
             continue  # that set is turned off
         if not all(source.startswith(rule.source) for source in sources.values()):

@@ -5,7 +5,7 @@ from typing import Any
 
 from pipeline import ROOT
 from pipeline.config.parsing import SUFFIXES, read_file
-from pipeline.config.tree import Place, Tree, put, resolve_path, step_id
+from pipeline.config.tree import LeftOverKey, Place, Tree, put, resolve_path, step_id
 from pipeline.errors import UserError, choices
 
 SHIPPED = Path(ROOT) / "configs"
@@ -57,6 +57,8 @@ def _merge(base: Any, change: Any, keys: tuple[str, ...]) -> Any:
         return change
     if keys == ("variables",):  # null is a value here: it leaves a setting at its default
         return base | change
+    if change.get("class_name") not in (None, base.get("class_name")):
+        base = {LeftOverKey(key, key.origin): value for key, value in base.items()}
     for key, value in change.items():
         put(base, key, _merge(base.get(key), value, (*keys, key)))
     return base
@@ -68,6 +70,7 @@ def _merge_steps(steps: list[Any], changes: list[Any]) -> list[Any]:
     for change in changes:
         ids = [step_id(step) for step in steps]
         if step_id(change) is None or step_id(change) not in ids:
+            _require_a_component(change, ids)
             new.append(change)
             continue
         index = ids.index(step_id(change))
@@ -75,3 +78,11 @@ def _merge_steps(steps: list[Any], changes: list[Any]) -> list[Any]:
         steps[index : index + 1] = new if removed else [*new, _merge(steps[index], change, ("",))]
         new = []
     return steps + new
+
+
+def _require_a_component(new_step: Any, inherited_ids: list[Any]) -> None:
+    """A new step that names no component was meant as a change to an inherited one."""
+    if (name := step_id(new_step)) and not new_step.keys() & {"class_name", "ref", "config_path"}:
+        place = Place("", "chainer") / name
+        remedy = choices(str(name), [str(known) for known in inherited_ids])
+        raise UserError(f"{place}: no step with this id is inherited. {remedy}")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import registry
 from pipeline.config import wiring
 from pipeline.config.sections import TrainSettings
-from pipeline.config.signatures import parameters
+from pipeline.config.signatures import is_component, parameters
 from pipeline.config.specs import Config, Part
 from pipeline.config.tree import Place, Problems
 
@@ -64,7 +64,7 @@ def _may_fine_tune(model: Part) -> bool:
     """A user's own component may hold layers that its config doesn't show. Training will tell."""
 
     def fine_tunes(part: Part) -> bool:
-        declared = getattr(part.factory, "fine_tunes", lambda _: None)(part.settings)
+        declared = part.factory.fine_tunes(part.settings) if is_component(part.factory) else None
         if declared is not None:
             return bool(declared)
         return not registry.is_built_in(part.name) or any(map(fine_tunes, part.nested_parts()))

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import download
 from pipeline.config.tree import Place, Text, resolve_path
-from pipeline.contracts.folders import RUN_MANIFEST, has_format_stamp
+from pipeline.contracts.folders import enclosing_run
 from pipeline.errors import UserError
 
 
@@ -39,11 +39,6 @@ def import_files(
         _note_trusted(source)
         _run(path, source, place)
     return paths
-
-
-def enclosing_run(folder: Path) -> Path | None:
-    """The run folder that is or holds `folder`."""
-    return next((f for f in (folder, *folder.parents) if has_format_stamp(f / RUN_MANIFEST)), None)
 
 
 def _require_trusted(sources: dict[Path, bytes], run: Path, place: Place) -> None:

@@ -29,14 +29,14 @@ def config_schema(names: Iterable[str]) -> Schema:
     kinds = {name: kind_of(registry.get(name)) for name in names}
 
     def component(wanted: Iterable[str], engine: type | None, key: str = "class_name") -> Schema:
-        own = [name for name, kind in kinds.items() if kind in wanted]
-        shared = (_keys(engine) if engine else {"ref": {}}) | {key: {"examples": own}}
+        fitting = [name for name, kind in kinds.items() if kind in wanted]
+        shared = (_keys(engine) if engine else {"ref": {}}) | {key: {"examples": fitting}}
         rules = [
             {
                 "if": {"properties": {key: {"const": name}}, "required": [key], "type": "object"},
                 "then": _closed(dict.fromkeys(shared, True) | _keys(registry.get(name))),
             }
-            for name in own
+            for name in fitting
         ]
         return {"properties": shared, "allOf": rules}
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pipeline.config.own_files import bring_files, sort_options
+from pipeline.config.file_options import bring_files, sort_options
 from pipeline.config.sections import CHAINER_KEYS, SPLITS
-from pipeline.config.tree import Origin, Problems, Text, Tree, put, stamped, step_id
+from pipeline.config.tree import LeftOverKey, Origin, Problems, Text, Tree, put, stamped, step_id
 from pipeline.errors import UserError, choices
 
 _SECTIONS = ("variables", "imports", "data", "chainer", "train")
@@ -57,7 +57,7 @@ class Overrides:
             try:
                 bring_files(tree, self.files)
             except UserError as error:
-                problems.append(str(error))
+                problems.add("", str(error))
         _set_all(tree, self.settings, problems)
 
 
@@ -89,7 +89,10 @@ def _set(tree: Tree, keys: list[Text], value: Any) -> None:
     for depth, key in enumerate(keys[:-1], 1):
         if tuple(keys[:depth]) in _OPTIONAL_MAPS and not node.get(key):
             node[key] = {}
-        node = node[_slot(node, key)]
+        slot = _slot(node, key)
+        if isinstance(slot, LeftOverKey):  # now that it is set, the component must take it
+            put(node, key, node[slot])
+        node = node[slot]
     if not isinstance(node, dict):
         slot = _slot(node, keys[-1])
         node[slot : slot + 1] = [] if value is None else [value]

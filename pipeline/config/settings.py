@@ -22,10 +22,18 @@ from pipeline.config.signatures import (
     parameters,
 )
 from pipeline.config.specs import Part, Ref
-from pipeline.config.tree import Place, Problems, Tree, WrittenNumber, plain, resolve_path
+from pipeline.config.tree import (
+    LeftOverKey,
+    Place,
+    Problems,
+    Tree,
+    WrittenNumber,
+    plain,
+    resolve_path,
+)
 from pipeline.config.variables import UNDEFINED
 from pipeline.contracts import Component, Pretrained
-from pipeline.errors import choices
+from pipeline.errors import choices, nearest
 from registry import Factory
 
 T = TypeVar("T")
@@ -43,10 +51,13 @@ class SettingsChecker:
     """Checks what it can and notes the rest in `problems`.
 
     A bad value gives way to its default, so that the checks after it still run.
+
+    Attributes:
+        complete: Whether every key and component could be read. If not, the wiring is unknown.
     """
 
     def __init__(self, problems: Problems) -> None:
-        self.problems = problems
+        self.problems, self.complete = problems, True
 
     def section(self, section: type[T], given: Tree, place: Place, open_: bool = False) -> T | None:
         """The engine's own keys in `given`, their strings keeping their origins.
@@ -83,6 +94,7 @@ class SettingsChecker:
         """The component that `given` names, with its settings. None if there is no such one."""
         factory = self._factory(given.get(name_key), _at(place, given, name_key), kinds)
         if factory is None:
+            self.complete = False
             return None
         known, before = parameters(factory), len(self.problems)
         self.refuse_unknown(given, [*known, *engine_keys, name_key], place)
@@ -98,9 +110,14 @@ class SettingsChecker:
 
     def refuse_unknown(self, given: Tree, known: Iterable[str], place: Place) -> None:
         """Note every key of `given` that is not `known`."""
+        known = list(known)
         for key in given:
-            if key not in known:
-                self.problems.add(place / key, f"unknown key. {choices(key, known)}")
+            if key in known or isinstance(key, LeftOverKey):
+                continue
+            self.problems.add(place / key, f"unknown key. {choices(key, known)}")
+            if (meant := nearest(key, known)) and meant not in given:
+                self.problems.excuse(place / meant)
+                self.complete = False
 
     def _factory(self, name: Any, place: Place, kinds: Sequence[str]) -> Factory | None:
         if name is None:
@@ -111,7 +128,12 @@ class SettingsChecker:
                 return factory
             self.problems.add(place, f"'{name}' is a {kind_of(factory)}. Name a {'/'.join(kinds)}.")
         elif name is not UNDEFINED:
-            self.problems.add(place, f"no component '{name}'. {choices(name, registry.names())}")
+            meant = nearest(name, registry.names())
+            remedy = f"Did you mean '{meant}'?" if meant else "`components` lists them."
+            self.problems.add(
+                place,
+                f"no component '{name}'. {remedy} One of your own needs its file in `imports`.",
+            )
         return None
 
     def _setting(self, parameter: Parameter, value: Any, place: Place) -> Any:

@@ -12,7 +12,7 @@ from typing import Any
 import jsonschema
 from pydantic import ConfigDict, TypeAdapter
 
-from pipeline.contracts import Component, Pretrained
+from pipeline.contracts import Component, NotInConfig, OptionGroup, Pretrained
 from registry import Factory
 
 REQUIRED: Any = inspect.Parameter.empty
@@ -105,9 +105,39 @@ def is_component(value: Any) -> typing.TypeGuard[type[Component]]:
     return isinstance(value, type) and issubclass(value, Component)
 
 
+def offers(factory: Factory, hook: type) -> bool:
+    """Whether the component has the methods of a Protocol from `contracts.hooks`."""
+    return isinstance(factory, type) and issubclass(factory, hook)
+
+
 @cache
 def parameters(factory: Factory) -> dict[str, Parameter]:
-    """The config keys: a class's constructor arguments, a function's keyword-only ones."""
+    """The config keys: a class's constructor arguments, or a function's keyword-only ones.
+
+    An OptionGroup among them stands for its own fields.
+    """
+    groups = option_groups(factory)
+    found: dict[str, Parameter] = {}
+    for key, argument in _arguments(factory).items():
+        if key in groups:
+            found |= parameters(groups[key])
+        elif NotInConfig not in getattr(argument.annotation, "__metadata__", ()):
+            found[key] = argument
+    return found
+
+
+@cache
+def option_groups(factory: Factory) -> dict[str, Factory]:
+    """The OptionGroups that a component takes, by the name of the argument."""
+    annotations = {key: argument.annotation for key, argument in _arguments(factory).items()}
+    return {
+        key: annotation
+        for key, annotation in annotations.items()
+        if isinstance(annotation, type) and issubclass(annotation, OptionGroup)
+    }
+
+
+def _arguments(factory: Factory) -> dict[str, Parameter]:
     function = inspect.getattr_static(factory, "__init__") if inspect.isclass(factory) else factory
     if not inspect.isfunction(function):
         return {}

@@ -1,7 +1,7 @@
 """A checked config: what the rest of the engine works from."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +56,7 @@ class SetSpec:
     held_out: bool = False
 
     @property
-    def label(self) -> str:
+    def full_name(self) -> str:
         """`split.name`, which is unique."""
         return f"{self.split}.{self.name}"
 
@@ -114,7 +114,7 @@ class MetricSpec:
 
     @property
     def higher_is_better(self) -> bool:
-        """Which way the metric points."""
+        """Whether a higher value of the metric is a better one."""
         return getattr(self.part.factory, "higher_is_better", True)
 
     @property
@@ -125,7 +125,13 @@ class MetricSpec:
 
 @dataclass(frozen=True)
 class Config:
-    """A whole config. `path` is its file, or its folder if it is a run's."""
+    """A whole config.
+
+    Attributes:
+        path: Its file, or its folder if it is a run's; None if it was given as a dict.
+        declared_sets: The sets as they are written. `sets()` gives those that are in use.
+        checksums: A cache of the checksums of the files that it names, so that each is read once.
+    """
 
     name: str
     path: Path | None
@@ -142,6 +148,7 @@ class Config:
     steps: list[Step]
     train: TrainSettings
     metrics: list[MetricSpec]
+    checksums: dict[str, str | None] = field(default_factory=dict, compare=False)
 
     def sets(self, *splits: str) -> list[SetSpec]:
         """The sets in use, held-out ones included, of the given splits or of all."""
@@ -172,6 +179,11 @@ class Config:
     def model_step(self) -> Step | None:
         """The step that is trained by gradients."""
         return next((step for step in self.steps if step.kind == "model"), None)
+
+    def sharing(self, checksums: dict[str, str | None]) -> "Config":
+        """A copy that, with its children, uses that cache of checksums."""
+        steps = [replace(s, child=s.child.sharing(checksums)) if s.child else s for s in self.steps]
+        return replace(self, steps=steps, checksums=checksums)
 
     def descendants(self) -> Iterator["Config"]:
         """The configs nested in it by `config_path`, innermost first."""

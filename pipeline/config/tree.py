@@ -14,6 +14,7 @@ from pipeline.errors import UserError
 Tree = dict[str, Any]
 MAX_DEPTH = 40
 MAX_VALUES = 100_000
+_MOST_PLACES_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Text(str):
         text = super().__new__(cls, value)
         text.origin = origin
         return text
+
+
+class LeftOverKey(Text):
+    """An inherited key of a component that was replaced. The new one need not take it."""
 
 
 class WrittenNumber:
@@ -71,20 +76,47 @@ class Place:
         return f"{self.label}: {self.key}" if self.key else self.label
 
 
-class Problems(list[str]):
-    """Everything wrong with a config, so that it can all be told at once."""
+class Problems:
+    """Everything wrong with a config, so that it can all be told at once.
+
+    One mistake, such as an undefined variable, may show in several places. It is told once.
+    """
+
+    def __init__(self) -> None:
+        self._places: dict[str, list[str]] = {}
+        self._excused: set[str] = set()
+
+    def __len__(self) -> int:
+        return sum(map(len, self._places.values()))
 
     def add(self, place: object, message: str) -> None:
-        """Note one problem."""
-        if f"{place}: {message}" not in self:
-            self.append(f"{place}: {message}")
+        """Note one problem. `place` may be empty if the message names it."""
+        places = self._places.setdefault(message, [])
+        if str(place) not in places:
+            places.append(str(place))
+
+    def excuse(self, place: Place) -> None:
+        """Tell no problem of this key: it is missing only because it was misspelt."""
+        self._excused.add(place.key)
 
     def raise_any(self) -> None:
         """Raise a UserError that lists the problems, if there are any."""
-        if len(self) > 1:
-            raise UserError("\n  ".join([f"{len(self)} problems in the config:", *self]))
-        if self:
-            raise UserError(self[0])
+        lines = []
+        for message, places in self._places.items():
+            if not (told := [place for place in places if _key_of(place) not in self._excused]):
+                continue
+            first, *others = told
+            also = ", ".join(map(_key_of, others[:_MOST_PLACES_SHOWN]))
+            lines.append(f"{first}: {message}" if first else message)
+            lines[-1] += f" Likewise {also}." if others else ""
+        if len(lines) > 1:
+            raise UserError("\n  ".join([f"{len(lines)} problems in the config:", *lines]))
+        if lines:
+            raise UserError(lines[0])
+
+
+def _key_of(place: str) -> str:
+    return place.rpartition(": ")[2]
 
 
 def stamped(value: Any, origin: Origin) -> Any:

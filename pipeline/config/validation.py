@@ -34,11 +34,10 @@ ChildLoader = Callable[[str], Config]
 
 
 class Validator(SettingsChecker):
-    """Builds as much of a Config as is valid. `complete` tells whether that was all of it."""
+    """Builds as much of a Config as is valid."""
 
     def __init__(self, problems: Problems, load_child: ChildLoader) -> None:
         super().__init__(problems)
-        self.complete = True
         self._load_child = load_child
 
     def config(
@@ -155,6 +154,7 @@ class Validator(SettingsChecker):
     def _is_earlier(self, ref: str, earlier: dict[str, Step], place: Place) -> bool:
         if ref not in earlier:
             self.problems.add(place, f"no earlier step has the id '{ref}'. {choices(ref, earlier)}")
+            self.complete = False
         return ref in earlier
 
     def _check_kind(self, ref: Ref, target: Step, place: Place) -> None:

@@ -38,14 +38,16 @@ def is_named(spec: SetSpec, name: str, default_split: str | None = None) -> bool
     if name in SPLITS:
         return name == spec.split
     is_its_name = name in (spec.name, spec.base_name)
-    return name == spec.label or (is_its_name and default_split in (None, spec.split))
+    return name == spec.full_name or (is_its_name and default_split in (None, spec.split))
 
 
 def learning_sets(config: Config, step: Step) -> list[SetSpec]:
     """The sets that `step` is fitted or trained on."""
     if not step.learns_from:
         return []
-    sets = sorted(config.sets(), key=lambda spec: spec.label)  # reordering a config changes nothing
+    sets = sorted(
+        config.sets(), key=lambda spec: spec.full_name
+    )  # reordering a config changes nothing
     if step.keys.sets:
         return [s for s in sets if any(is_named(s, n, "train") for n in step.keys.sets)]
     train = [spec for spec in sets if spec.split == "train"]
@@ -98,7 +100,7 @@ def selection_sets(config: Config) -> list[SetSpec]:
     ]
 
 
-def merit(config: Config, validation: Mapping[str, Mapping[str, float]]) -> float | None:
+def selection_score(config: Config, validation: Mapping[str, Mapping[str, float]]) -> float | None:
     """The number that chooses a model, higher better, from the scores of the valid sets."""
     if not (sets := selection_sets(config)):
         return None

@@ -14,9 +14,9 @@ from pipeline.errors import choices
 Found = Iterator[tuple[Place, str]]
 
 
-def check_wiring(config: Config, root: Place, complete: bool, problems: Problems) -> None:
+def check_wiring(config: Config, root: Place, problems: Problems) -> None:
     """Note all wiring problems. Sets are checked last: their problems follow from the others."""
-    found = list(_unknown_columns(config, root, complete))
+    found = list(_unknown_columns(config, root))
     referred = {ref.step for step in config.steps if step.part for ref in step.part.refs()}
     for step in config.steps:
         found += _step_ports(step, is_referred_to=step.id in referred)
@@ -26,22 +26,22 @@ def check_wiring(config: Config, root: Place, complete: bool, problems: Problems
     for name in set(config.train.time_steps) - set(ids):
         found.append((root / "train" / "time_steps", f"no step is '{name}'. {choices(name, ids)}"))
     for spec in config.declared_sets:
-        own = getattr(spec.reader.factory, "columns", ())
-        for name in set(spec.keys.rename or ()) - set(own):
-            found.append((spec.place / "rename", f"there is no '{name}'. {choices(name, own)}"))
+        given = getattr(spec.reader.factory, "columns", ())
+        for name in set(spec.keys.rename or ()) - set(given):
+            found.append((spec.place / "rename", f"there is no '{name}'. {choices(name, given)}"))
         if len(set(spec.columns)) < len(spec.columns) and spec.keys.rename:
             found.append((spec.place / "rename", "two columns would share a name."))
     models = [step for step in config.steps if step.kind == "model"]
     for step in models[1:]:
         found.append((step.place, "a config trains one model. Nest this one by `config_path`."))
-    if complete and not found:
+    if not found:
         found += [*_inference(config, root), *_learning(config), *_scoring(config, root)]
         found += _folds(config, root / "data" / "folds")
     for place, message in found:
         problems.add(place, message)
 
 
-def _unknown_columns(config: Config, root: Place, complete: bool) -> Found:
+def _unknown_columns(config: Config, root: Place) -> Found:
     known = [*config.inputs, *config.targets]
     known += [column for spec in config.declared_sets for column in spec.columns]
 
@@ -49,6 +49,7 @@ def _unknown_columns(config: Config, root: Place, complete: bool) -> Found:
         for column in columns:
             if column not in known:
                 yield place, f"nothing before it produces '{column}'. {choices(column, known)}"
+                known.append(column)  # so that it is told once
 
     for step in config.steps:
         yield from unknown(step.keys.in_, step.place / "in")
@@ -59,7 +60,7 @@ def _unknown_columns(config: Config, root: Place, complete: bool) -> Found:
     for metric in config.metrics:
         yield from unknown(metric.keys.inputs, metric.place / "inputs")
     read = {column for spec in config.declared_sets for column in spec.columns}
-    for column in config.targets if complete and read else ():
+    for column in config.targets if read else ():
         if column not in read:
             yield root / "chainer" / "in_y", f"no reader gives '{column}'. {choices(column, read)}"
 
@@ -69,6 +70,7 @@ def _step_ports(step: Step, is_referred_to: bool) -> Found:
     has_columns = bool(keys.in_ or keys.out) or not is_referred_to or step.kind == "model"
     if has_columns and not (keys.in_ and 0 < len(keys.out) == len(set(keys.out))):
         yield place, "a step needs at least one `in` and one `out`, and each `out` just once."
+        return
     if not set(keys.each) <= set(keys.in_) or (keys.each and step.kind != "transform"):
         yield place / "each", "name some of the step's `in`, on a step that learns nothing here."
     if step.child and has_columns:
@@ -107,9 +109,9 @@ def _count(part: Part, method: str, columns: Sequence[str], place: Place) -> Fou
         expected = ", ".join(port.name for port in signature.inputs)
         yield place, f"'{part.name}' takes the columns [{expected}], and got {len(columns)}."
     else:
-        own = [port.name for port in signature.inputs[: len(columns)]]
-        if own != list(columns) and sorted(own) == sorted(columns):
-            yield place, f"columns go by position. Write them in the order [{', '.join(own)}]."
+        in_order = [port.name for port in signature.inputs[: len(columns)]]
+        if in_order != list(columns) and sorted(in_order) == sorted(columns):
+            yield place, f"columns go by position. Write them in the order [{', '.join(in_order)}]."
 
 
 def _outputs(step: Step, given: Outputs) -> Found:
@@ -130,13 +132,16 @@ def _learning(config: Config) -> Found:
     used = set()
     for step in config.steps:
         sets = wiring.learning_sets(config, step)
-        used |= {spec.label for spec in sets}
+        used |= {spec.full_name for spec in sets}
         yield from _set_names(config, step.keys.sets, step.place / "sets", "train")
         for spec in sets:
             columns = wiring.learning_columns(config, step, spec)
             yield from _lacking(spec, wiring.needs(config, columns, step).sources, step.place)
             if spec.split == "test" or (spec.split == "valid" and step.kind == "model"):
-                yield step.place / "sets", f"this step may not learn from {spec.label}. Remove it."
+                yield (
+                    step.place / "sets",
+                    f"this step may not learn from {spec.full_name}. Remove it.",
+                )
         if sets and step.kind == "model" and step.part and not step.keys.in_y:
             yield from _count(step.part, "instances", step.keys.in_, step.place / "in_y")
         if step.kind == "estimator" and not sets and config.sets("train"):
@@ -151,7 +156,7 @@ def _learning(config: Config) -> Found:
         if spec.keys.weight != 1 and not (spec.name in names and is_by_size):
             cause = "train.sampling sets its share" if spec.name in names else "no epoch visits it"
             yield spec.place / "weight", f"it has no effect, since {cause}. Remove it."
-        if spec.label not in used:
+        if spec.full_name not in used:
             yield (
                 spec.place,
                 (
@@ -190,7 +195,7 @@ def _scoring(config: Config, root: Place) -> Found:
 
 def _folds(config: Config, place: Place) -> Found:
     tests = config.sets("test")
-    for label, count in Counter(spec.label for spec in tests).items():
+    for label, count in Counter(spec.full_name for spec in tests).items():
         if count > 1:
             yield place, f"a fold would be named {label} too. Rename that set."
     folded = {spec.keys.source for spec in tests if spec.held_out}
@@ -210,7 +215,7 @@ def _set_names(
         if name not in (*SPLITS, *removed) and not any(
             wiring.is_named(s, name, split) for s in sets
         ):
-            valid = [spec.name if split in (None, spec.split) else spec.label for spec in sets]
+            valid = [spec.name if split in (None, spec.split) else spec.full_name for spec in sets]
             yield place, f"there is no set '{name}'. {choices(name, [*valid, *SPLITS])}"
 
 
@@ -218,5 +223,5 @@ def _lacking(spec: SetSpec, sources: set[str], place: Place) -> Found:
     for column in sorted(sources - set(spec.columns)):
         yield (
             place,
-            f"the set {spec.label} has no column '{column}'. {choices(column, spec.columns)}",
+            f"the set {spec.full_name} has no column '{column}'. {choices(column, spec.columns)}",
         )

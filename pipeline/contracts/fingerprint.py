@@ -14,7 +14,7 @@ _SPELLING = str.maketrans(
     | {"ҫ": "c\N{COMBINING CEDILLA}", "ʼ": "'", "\N{COMBINING ACUTE ACCENT}": ""}
 )
 # A sign or a separator is part of its number: -5 is not 5, nor is 1.5 15.
-_NOT_CONTENT = regex.compile(r"(?:[^\p{L}\p{M}\p{N}\p{S}.,:-]|[.,:-](?!\d)|(?<!\d)[.,:])+")
+_NOT_CONTENT = regex.compile(r"(?:[^\p{L}\p{M}\p{N}\p{S}%#.,:-]|[.,:-](?!\d)|(?<!\d)[.,:])+")
 _SENTENCE_END = regex.compile(r"[!?\n。।؟]|\.(?!\d)|(?<!\d)\.")
 _LONGEST_RUN_OF_MARKS = 30
 _RUN_OF_MARKS = regex.compile(rf"[\p{{M}}\uff9e\uff9f]{{{_LONGEST_RUN_OF_MARKS}}}")

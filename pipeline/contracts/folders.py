@@ -28,14 +28,24 @@ def data_files(path: Path) -> list[Path]:
         files += [
             Path(folder, name)
             for name in names
-            if not (name.startswith(".") or f"{PREDICTIONS}." in name)
+            if not (name.startswith(".") or is_predictions_file(Path(name)))
         ]
     return sorted(filter(Path.is_file, files))
+
+
+def is_predictions_file(path: Path) -> bool:
+    """Whether it is named as `evaluate --predictions` names its files."""
+    return f"{PREDICTIONS}." in path.name
 
 
 def is_run_or_sweep(folder: Path) -> bool:
     """Whether `train` or `sweep` wrote the folder."""
     return any(has_format_stamp(folder / name) for name in (RUN_MANIFEST, SWEEP_INDEX))
+
+
+def enclosing_run(folder: Path) -> Path | None:
+    """The run folder that is or holds `folder`."""
+    return next((f for f in (folder, *folder.parents) if has_format_stamp(f / RUN_MANIFEST)), None)
 
 
 def has_format_stamp(path: Path) -> bool:

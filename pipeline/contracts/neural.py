@@ -1,45 +1,49 @@
 """The kinds of component that have gradients."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 import torch
 from numpy.typing import ArrayLike
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from pipeline.contracts import Component
 from pipeline.contracts.monitoring import showing_progress
 from pipeline.contracts.packing import CPU_TOKENS, Vectors, within_budget
+from pipeline.contracts.survey_state import SurveyState, is_literal, recorded_survey, repeat_survey
+from pipeline.contracts.weights import WEIGHTS_FILE, read_weights, weights
 from pipeline.errors import UserError
 
 T = TypeVar("T")
 R = TypeVar("R")
-WEIGHTS_FILE = "weights.safetensors"
+N = TypeVar("N", bound="Network")
 
 
 class Loss(NamedTuple):
-    """A sum over `items` things, so that each weighs the same however a batch is divided."""
+    """A loss as a sum, with the number of items that it is a sum over, such as words.
+
+    The trainer divides by the items of the whole batch. So each item weighs the same, however the
+    batch is split over forward passes and processes.
+    """
 
     total: Tensor
     items: int | Tensor
 
 
 class Network(Component, nn.Module):
-    """A component that is a torch module. It saves and loads its weights unasked."""
+    """A component that is a torch module. Call `super().__init__()` first in its constructor.
+
+    Its weights are saved and loaded for it, and the engine moves it to the run's device.
+    """
 
     saved_apart = False
     """Set by the engine on a component nested in a config: it gets a folder of its own."""
 
     _trainable_before_freezing: list[str] | None = None
-
-    @staticmethod
-    def fine_tunes(settings: Mapping[str, Any]) -> bool | None:
-        """Whether it will train pretrained layers. None leaves that to the components in it."""
-        return None
 
     @property
     def is_frozen(self) -> bool:
@@ -71,18 +75,18 @@ class Network(Component, nn.Module):
         return super().train(mode and not self.is_frozen)
 
     def save(self, folder: Path) -> None:
-        """Write the weights."""
-        save_file(self._own_weights(), folder / WEIGHTS_FILE)
+        """Write its weights, without those of the components nested in its config."""
+        save_file(self._unnested_weights(), folder / WEIGHTS_FILE)
 
     def load(self, folder: Path) -> None:
-        """Read the weights."""
-        read_weights(self._own_weights(), folder / WEIGHTS_FILE)
+        """Read the weights that `save` wrote into the layers that it has now."""
+        read_weights(self._unnested_weights(), folder / WEIGHTS_FILE)
 
     def pretrained_layers(self) -> list[list[nn.Parameter]]:
         """The weights that it learned elsewhere, by layer from the input up. Others are heads."""
         return []
 
-    def _own_weights(self) -> dict[str, Tensor]:
+    def _unnested_weights(self) -> dict[str, Tensor]:
         apart = tuple(
             f"{name}."
             for name, module in self.named_modules()
@@ -134,16 +138,17 @@ class NeuralTransform(Network):
 
 
 class Model(NeuralTransform):
-    """A Transform with a loss. Beside `forward`, define:
+    """The one step of a chain that is trained by gradients.
 
-    - `instances(self, *inputs, *targets, rng)`: any number of training instances for one example;
-    - `predict(self, *columns)`: the outputs, as a Transform returns them.
+    Beside `forward`, a subclass defines two methods:
 
-    One whose layers depend on its data may define `survey(self, *columns)`, which gets all its
-    training columns before training begins. What prediction needs of it, it must save and load.
+    - `instances(self, *inputs, *targets, rng)` gets one example's entry of each `in` and `in_y`
+      column, and a seeded `random.Random`. It gives any number of training instances, of any type.
+      It is called anew in each epoch. A target that is annotated `X | None` may be missing.
+    - `predict(self, *columns)` gets the whole `in` columns, and returns the outputs as a Transform
+      does. It runs without dropout and gradients.
 
-    One that can be fed a little at a time may define `session(self, ...)`, which a built pipeline
-    passes on, and `converse(self, ask)`, which yields what `predict` prints at a terminal.
+    A Model may also offer the hooks `KnowsLabels`, `LimitsInputs`, `OffersSession` and `Converses`.
     """
 
     kind = "model"
@@ -151,75 +156,140 @@ class Model(NeuralTransform):
     pretrained = False
     """Whether it can predict as constructed, with no weight left random."""
 
+    input_count = 1
+    """How many of its columns are `in`; the others are `in_y`. Set by the engine."""
+
+    def survey(self, *columns: list[Any]) -> None:
+        """See all training data, `in` and then `in_y`, once before training begins.
+
+        This shows each nested Featurizer the `featurizer_inputs`, each nested Head its column of
+        `in_y` in order, and each nested Model everything. Override it only to learn more.
+        """
+        inputs, targets = columns[: self.input_count], columns[self.input_count :]
+        for featurizer in _nested(self, Featurizer):
+            featurizer.survey(self.featurizer_inputs(*inputs))
+        heads = list(_nested(self, Head))
+        if len(heads) <= len(targets):  # or the Model makes its heads' targets itself
+            for head, column in zip(heads, targets, strict=False):
+                head.survey_and_remember([target for target in column if target is not None])
+        for model in _nested(self, Model):
+            model.survey(*columns)
+
+    def featurizer_inputs(self, *inputs: list[Any]) -> Iterable[Any]:
+        """What its Featurizers will be given for these `in` columns. By default, the first."""
+        return inputs[0]
+
     def forward(self, batch: Sequence[Any]) -> Loss:
-        """The loss of a batch of instances."""
+        """The loss of a batch of training instances."""
         raise NotImplementedError
 
     def size(self, instance: Any) -> int:
-        """The tokens that `instance` counts against the budget."""
+        """The number of tokens in `instance`, by which a batch is split into forward passes."""
         return 1
 
 
 class Featurizer(Network):
-    """Batch -> one vector of `size` numbers per token. Nested in a Model's config."""
+    """Turns a batch of sequences into one vector for each token. It is nested in a Model.
+
+    A subclass sets `size`, the length of each vector, and defines `forward`.
+    """
 
     kind = "featurizer"
     size: int
 
     def survey(self, sequences: Iterable[Any]) -> None:
-        """Look at the training inputs, as to collect letters. The Model's `survey` calls it."""
+        """See all training inputs once before training begins, as to collect their letters.
+
+        This passes them on to the Featurizers nested in it. A subclass that makes layers here must
+        make them again in `load`.
+        """
+        if nested := list(_nested(self, Featurizer)):
+            sequences = list(sequences)
+            for featurizer in nested:
+                featurizer.survey(sequences)
 
     def forward(self, batch: Sequence[Any]) -> Vectors:
-        """The vectors of a batch of sequences."""
+        """The vectors of all tokens of a batch of sequences."""
         raise NotImplementedError
 
 
 class Head(Network):
-    """Vectors -> loss, prediction. Nested in a Model's config."""
+    """Turns a featurizer's Vectors into a loss, or into predictions. It is nested in a Model.
+
+    A target is one example's entry of the head's `in_y` column: a label under a `classifier`, and
+    a list of tags under a `tagger`. The methods are called in this order:
+
+    1. `build(size)`, when the Model is constructed.
+    2. `survey(targets)`, once before training. Make the layers that depend on the labels here.
+    3. `loss` in training, and `predict` after it.
+
+    When a run is opened, `survey` sees the same targets again. The weights, tensors, arrays and
+    builtin values that it makes are then restored, so a head needs no `save` and `load`.
+    """
 
     kind = "head"
 
-    def build(self, size: int) -> None:
-        """Make the layers for vectors of `size` numbers. The Model's constructor calls it."""
-        raise NotImplementedError
+    input_size: int
+    """The length of each vector that it gets."""
 
-    def survey(self, targets: Iterable[Any]) -> None:
-        """Look at the training targets, as to collect tags. The Model's `survey` calls it."""
+    _survey_state: SurveyState | None = None
+
+    def build(self, size: int) -> None:
+        """Learn the length of the vectors. Override it to make layers that need nothing more."""
+        self.input_size = size
+
+    def survey(self, targets: list[Any]) -> None:
+        """See the targets of all training examples that have one."""
 
     def loss(self, vectors: Vectors, targets: Sequence[Any]) -> Loss:
-        """The loss, given one target per sequence."""
+        """The summed loss of a batch, which has one target for each sequence."""
         raise NotImplementedError
 
     def predict(self, vectors: Vectors) -> list[Any]:
-        """One prediction per sequence."""
+        """One prediction for each sequence of a batch, in the form of a target.
+
+        Under a `classifier` it may also be a map from each label to its logit.
+        """
         raise NotImplementedError
+
+    def survey_and_remember(self, targets: list[Any]) -> None:
+        """Call `survey`, and unless the head has its own `save`, keep what `load` will need."""
+        kind = type(self)
+        if self.is_frozen or kind.survey is Head.survey or kind.save is not Head.save:
+            self.survey(targets)
+            return
+        self._survey_state = recorded_survey(self, self.survey, targets)
+        if not all(map(is_literal, self._survey_state.targets)):
+            raise UserError(
+                f"the targets of {kind.__name__} are not plain texts, numbers or lists, so its "
+                "`survey` can't be repeated when the run is opened. Define its `save` and `load`."
+            )
+
+    def save(self, folder: Path) -> None:
+        """Write the weights, and what `survey` learned."""
+        super().save(folder)
+        if self._survey_state:
+            self._survey_state.save(folder)
+
+    def load(self, folder: Path) -> None:
+        """Make the layers that `survey` made, and then read the weights."""
+        self._survey_state = repeat_survey(self, self.survey, folder)
+        super().load(folder)
 
 
 def require_finite(*scores: Tensor | ArrayLike) -> None:
     """For prediction: after an overflow, any answer would be arbitrary."""
-    if not all(torch.as_tensor(own).isfinite().all() for own in scores):
+    if not all(torch.as_tensor(values).isfinite().all() for values in scores):
         raise UserError("the scores are NaN or infinite. Use the run with train.precision=fp32.")
 
 
-def weights(module: nn.Module) -> dict[str, Tensor]:
-    """The live tensors that make up a module's state, a tied one under its first name only."""
-    first: dict[int, tuple[str, Tensor]] = {}
-    for name, tensor in module.state_dict(keep_vars=True).items():
-        first.setdefault(id(tensor), (name, tensor.detach()))
-    return dict(first.values())
-
-
-def read_weights(targets: dict[str, Tensor], path: Path) -> None:
-    """Fill `targets` from a file that holds exactly those names and shapes."""
-    saved = load_file(path)
-    for name in sorted(saved.keys() | targets.keys()):
-        if name not in saved or name not in targets or saved[name].shape != targets[name].shape:
-            raise UserError(
-                f"{path} does not fit the model at '{name}': the component's code changed "
-                "after training. Restore the code, or train again with --overwrite."
-            )
-        with torch.no_grad():
-            targets[name].copy_(saved[name])
+def _nested(module: nn.Module, kind: type[N]) -> Iterator[N]:
+    """The networks of that kind in `module`, without those that lie within another network."""
+    for child in module.children():
+        if isinstance(child, kind):
+            yield child
+        elif not isinstance(child, Network):
+            yield from _nested(child, kind)
 
 
 def _ignore(*_: Any) -> None:

@@ -58,17 +58,22 @@ class Packing:
         """[sequences, longest, ...] -> [tokens, ...]."""
         return padded.flatten(0, 1).index_select(0, self._slots)
 
+    def split(self, items: Sequence[T]) -> list[list[T]]:
+        """An item for each token -> a list for each sequence."""
+        spans = zip(self.starts.tolist(), self.lengths, strict=True)
+        return [list(items[start : start + length]) for start, length in spans]
+
     def reverse(self, values: Tensor) -> Tensor:
         """[tokens, ...] with each sequence back to front."""
         return values.index_select(0, self._mirrored)
 
     def sum(self, values: Tensor) -> Tensor:
-        """[tokens, ...] -> [sequences, ...]."""
+        """The sum over each sequence: [tokens, ...] -> [sequences, ...]."""
         sums = values.new_zeros((len(self.lengths), *values.shape[1:]))
         return sums.index_add_(0, self._owners, values)
 
     def mean(self, values: Tensor) -> Tensor:
-        """[tokens, size] -> [sequences, size]."""
+        """The mean over each sequence: [tokens, size] -> [sequences, size]."""
         return self.sum(values) / self.tensor(self.lengths)[:, None]
 
     def first(self, values: Tensor) -> Tensor:
@@ -98,7 +103,14 @@ class Packing:
 
 
 class Vectors(NamedTuple):
-    """One vector per token, [tokens, size], and how the tokens divide into sequences."""
+    """What a Featurizer gives and a Head takes: a vector for each token of a batch.
+
+    Attributes:
+        values: [tokens, size]. The sequences lie end to end, without any padding.
+        packing: Where each sequence lies. `packing.mean(values)` gives one vector for each,
+            `packing.pad(values)` the usual [sequences, longest, size], and `packing.split(items)`
+            cuts a list with an item for each token into a list for each sequence.
+    """
 
     values: Tensor
     packing: Packing
@@ -121,11 +133,13 @@ def within_budget(items: Iterable[T], size: Callable[[T], int], budget: int) -> 
     batch: list[T] = []
     tokens = longest = 0
     for item in items:
-        own = size(item)
-        if batch and (tokens + own > budget or (len(batch) + 1) * max(longest, own) > 8 * budget):
+        length = size(item)
+        if batch and (
+            tokens + length > budget or (len(batch) + 1) * max(longest, length) > 8 * budget
+        ):
             yield batch
             batch, tokens, longest = [], 0, 0
         batch.append(item)
-        tokens, longest = tokens + own, max(longest, own)
+        tokens, longest = tokens + length, max(longest, length)
     if batch:
         yield batch

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from pipeline.tables import table
+from pipeline.evaluation.formatting import table
 
 _MOST_WARNINGS = 3
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
@@ -44,13 +44,13 @@ def warning(sentences: Iterable[str]) -> str:
 
 
 def as_text(source: Table) -> str:
-    """For a terminal."""
+    """The table as aligned text, for a terminal."""
     lines = table(_cells(source, str, "*{}".format), left_aligned=source.label_count)
     return "\n\n".join(filter(None, [source.title and f"{source.title}:", lines, source.caption]))
 
 
 def as_markdown(source: Table) -> str:
-    """A pipe table."""
+    """The table in Markdown."""
     header, *rows = _cells(source, _markdown, "**{}**".format)
     rule = ["---" if index < source.label_count else "---:" for index in range(len(header))]
     lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]

@@ -10,10 +10,10 @@ from pathlib import Path
 import jinja2
 
 from pipeline.contracts import Marked
+from pipeline.evaluation.formatting import number
+from pipeline.evaluation.results import Example
 from pipeline.reports.formats import Best, Table
 from pipeline.reports.plots import Plot
-from pipeline.runs.results import Example
-from pipeline.tables import number
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pipeline.errors import UserError
-from pipeline.reports.formats import Best, Table, warning
-from pipeline.runs.folder import Run
-from pipeline.runs.results import (
+from pipeline.evaluation.formatting import number
+from pipeline.evaluation.results import (
     VALID,
     WITHOUT_OVERLAP,
     Comparisons,
@@ -19,8 +18,9 @@ from pipeline.runs.results import (
     SetResult,
     read_validation,
 )
+from pipeline.reports.formats import Best, Table, warning
+from pipeline.runs.folder import Run
 from pipeline.studies.folder import REPEATS, Point, Study, label, short_key
-from pipeline.tables import number
 
 NOT_SWEPT = "-"
 _MOST_COLUMNS = 8
@@ -52,7 +52,7 @@ class Observation(NamedTuple):
 
     @property
     def score(self) -> float:
-        """The number."""
+        """The value of its metric on its set."""
         return self.result.scores[self.values["metric"]]
 
 
@@ -64,7 +64,7 @@ class Cell:
 
     @property
     def mean(self) -> float:
-        """Their mean."""
+        """The mean of the observations' scores."""
         return float(np.mean([seen.score for seen in self.observations]))
 
     @property
@@ -74,7 +74,7 @@ class Cell:
         return float(np.std(scores, ddof=1)) if len(scores) > 1 else None
 
     @property
-    def merit(self) -> float:
+    def signed_score(self) -> float:
         """The mean, turned so that higher is better."""
         first = self.observations[0]
         return self.mean if first.result.higher_is_better[first.values["metric"]] else -self.mean
@@ -106,7 +106,7 @@ def observations(study: Study, trials: Sequence[Finished]) -> list[Observation]:
     """The numbers of the sets and metrics that the layout asks for, in its order."""
     comparisons, found = Comparisons(), []
     for point, run, results in trials:
-        steps = run.steps
+        steps = run.manifest.progress.step
         for name, result in results.sets.items():
             for metric in result.metrics:
                 key = None if metric in result.caveats else comparisons.key(result, metric)
@@ -145,7 +145,7 @@ def gather(found: Iterable[Observation], keys: Sequence[str]) -> dict[Labels, Ce
 def spread_over(found: Sequence[Observation], keys: Sequence[str]) -> list[Observation]:
     """A baseline that was not swept over one of `keys` is repeated beside each value of it."""
     firsts = (cell.observations[0].values for cell in gather(found, keys).values())
-    places = [{key: own[key] for key in keys} for own in firsts if own.keys() >= set(keys)]
+    places = [{key: values[key] for key in keys} for values in firsts if values.keys() >= set(keys)]
     spread = []
     for seen in found:
         fits = (at for at in places if labels(at | dict(seen.values), keys) == labels(at, keys))
@@ -161,7 +161,7 @@ def pivots(study: Study, found: Sequence[Observation], trials: Sequence[Finished
     parts = gather(found, [key for key in measures if key not in study.layout.columns])
     if width <= _MOST_COLUMNS or width == len(parts):
         return [_pivot(study, found, trials)]
-    return [_pivot(study, own.observations, trials, " on ".join(at)) for at, own in parts.items()]
+    return [_pivot(study, part.observations, trials, " on ".join(at)) for at, part in parts.items()]
 
 
 def _pivot(
@@ -232,13 +232,17 @@ def _best(cells: Mapping[Labels, Cell], row_length: int) -> set[Labels]:
     """The best of each column, among the cells that can be compared."""
     contests: dict[object, dict[Labels, float]] = defaultdict(dict)
     for place, cell in cells.items():
-        if None not in cell.comparison_key and not math.isnan(cell.merit):
-            contests[place[row_length:], cell.comparison_key][place] = cell.merit
+        if None not in cell.comparison_key and not math.isnan(cell.signed_score):
+            contests[place[row_length:], cell.comparison_key][place] = cell.signed_score
     best = set()
-    for merits in contests.values():
-        top = max(merits.values())
-        winners = {place for place, merit in merits.items() if math.isclose(merit, top)}
-        best |= winners if len(winners) < len(merits) else set()
+    for signed_scores in contests.values():
+        top = max(signed_scores.values())
+        winners = {
+            place
+            for place, signed_score in signed_scores.items()
+            if math.isclose(signed_score, top)
+        }
+        best |= winners if len(winners) < len(signed_scores) else set()
     return best
 
 

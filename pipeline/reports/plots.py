@@ -1,6 +1,7 @@
 """A metric against a swept value, and training curves."""
 
 import io
+import math
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from pipeline import bootstrap
+from pipeline.evaluation import bootstrap
 from pipeline.reports.pivot import NOT_SWEPT, Cell, Labels, Observation, gather, spread_over
 from pipeline.runs.folder import Run
 from pipeline.studies.folder import label, short_key
@@ -90,7 +91,9 @@ def against_value(found: Sequence[Observation], x: str, others: Sequence[str], n
     title, measure = _captions(found, is_repeated)
     figure.suptitle(f"{title}\n{note}".strip())
     figure.supylabel(measure, fontsize="medium")
-    return _finish(figure, title, [(own, line_name(line_keys, at)) for at, own in handles.items()])
+    return _finish(
+        figure, title, [(handle, line_name(line_keys, at)) for at, handle in handles.items()]
+    )
 
 
 def training_curves(runs: Mapping[str, Sequence[Run]]) -> Iterator[Plot]:
@@ -160,7 +163,7 @@ def _panels(
 def _grid(panels: int, lines: int) -> tuple[Figure, list[Axes]]:
     """With room below for the legend."""
     across = min(panels, _MOST_PANELS_IN_A_ROW)
-    down = -(-panels // across)
+    down = math.ceil(panels / across)
     figure = Figure((max(7.5, 3.6 * across), 1 + 3 * down + 0.15 * lines), layout="constrained")
     return figure, [figure.add_subplot(down, across, index + 1) for index in range(panels)]
 
@@ -200,7 +203,7 @@ def _line(
 ) -> Any:
     if x not in line.observations[0].values:
         return _level(axes, line, bounds, look["color"])
-    cells = {positions[at]: own for (at,), own in gather(line.observations, [x]).items()}
+    cells = {positions[at]: cell for (at,), cell in gather(line.observations, [x]).items()}
     places = sorted(cells)
     means = np.array([cells[at].mean for at in places])
     reaches = abs(np.array([bounds(cells[at]) for at in places]).T - means)

@@ -2,9 +2,9 @@
 
 import json
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,6 @@ from pipeline.config.specs import Config
 from pipeline.contracts.damage import damaged
 from pipeline.contracts.folders import RUN_MANIFEST, data_files
 from pipeline.errors import UserError
-from pipeline.overlap import CHECKSUM_BYTES, is_whole_index
 from pipeline.runs.files import (
     IN_PROGRESS,
     LOCK,
@@ -22,13 +21,18 @@ from pipeline.runs.files import (
     read_stamped,
     remove,
     visible_entries,
-    write_json,
+)
+from pipeline.runs.manifest import (
+    FORMAT_VERSION,
+    FlatSettings,
+    Manifest,
+    read_manifest,
+    write_manifest,
 )
 
 RUNS = Path("runs")
 TRACKERS = "trackers"
-FORMAT = "pipeline-run"
-FORMAT_VERSION = 2
+RESULTS_FORMAT = "pipeline-results"
 
 REPORT_LISTING = ".report.json"
 
@@ -86,44 +90,46 @@ class Run:
         return self.successor if self.successor.exists() else self
 
     @property
-    def steps(self) -> int:
-        """The updates it made, once it is finished."""
-        return int(self.manifest.get("progress", {}).get("step", 0))
-
-    @property
-    def kept_step(self) -> int:
-        """The step whose weights it saved, once it is finished."""
-        return int(self.manifest.get("progress", {}).get("best_step") or self.steps)
+    def seen_file(self) -> Path:
+        """The checksums of the examples that shaped its model."""
+        return self.folder / _GROUPS
 
     def step_folder(self, step: str) -> Path:
-        """Holds what one step saved."""
+        """The folder in which one step saves what it learned."""
         return self.folder / "model" / step
 
-    @property
-    def manifest(self) -> dict[str, Any]:
-        """The manifest as it is on the disk; empty if this is not a run."""
-        return read_stamped(self.folder / RUN_MANIFEST, FORMAT, FORMAT_VERSION)
+    def find_manifest(self) -> Manifest | None:
+        """The manifest as it is on the disk; None if the folder has none."""
+        return read_manifest(self.folder / RUN_MANIFEST)
 
     @property
-    def format_version(self) -> int:
-        """The format that it was begun in. A run keeps its format when it is resumed."""
-        return int(self.manifest.get("format_version", FORMAT_VERSION))
+    def manifest(self) -> Manifest:
+        """The manifest of a folder that must be a run."""
+        if manifest := self.find_manifest():
+            return manifest
+        raise damaged(self.folder / RUN_MANIFEST)
 
-    def write_seen(self, checksums: Iterable[bytes]) -> None:
-        """Keep the checksums of the examples that shape its model."""
-        with atomic(self.folder / _GROUPS) as partial:
-            partial.write_bytes(b"".join(sorted(checksums)))
+    def write_manifest(self, manifest: Manifest) -> None:
+        """Replace the manifest, or make the folder a run."""
+        write_manifest(self.folder / RUN_MANIFEST, manifest)
 
-    def read_seen(self) -> set[bytes] | None:
-        """What `write_seen` kept; None if the file is gone."""
-        path = self.folder / _GROUPS
-        if not path.exists():
+    def update_manifest(self, **changes: Any) -> None:
+        """Change some fields of the manifest."""
+        self.write_manifest(replace(self.manifest, **changes))
+
+    def scored_with(self) -> FlatSettings | None:
+        """The test sets and metrics of its results; None if those are missing or damaged."""
+        try:
+            return read_stamped(self.results_file, RESULTS_FORMAT, FORMAT_VERSION).get("recipe")
+        except UserError:
             return None
-        content = path.read_bytes()
-        size = self.manifest.get("files", {}).get(_GROUPS)
-        if not (is_whole_index(content) if size is None else len(content) == size):
-            raise damaged(path, "Copy it again, or delete it to go on without the overlap check.")
-        return {content[at : at + CHECKSUM_BYTES] for at in range(0, len(content), CHECKSUM_BYTES)}
+
+    def find_encoders(self) -> list[str]:
+        """For the manifest: the Hugging Face folders that its own steps have saved."""
+        files = data_files(self.folder / "model")
+        folders = {file.parent for file in files if file.match("model*.safetensors")}
+        outermost = (folder for folder in folders if folders.isdisjoint(folder.parents))
+        return sorted(folder.relative_to(self.folder).as_posix() for folder in outermost)
 
     def file_sizes(self) -> dict[str, int]:
         """For the manifest: the files that it needs whole. Each child lists its own."""
@@ -136,7 +142,7 @@ class Run:
 
     def require_whole(self, folder: Path) -> None:
         """Raise if a file that the run saved under `folder` is gone or cut short."""
-        for name, size in self.manifest.get("files", {}).items():
+        for name, size in self.manifest.files.items():
             path = self.folder / name
             if path.is_relative_to(folder) and not (path.exists() and path.stat().st_size >= size):
                 raise damaged(path)
@@ -145,14 +151,9 @@ class Run:
         """Its own copies of the runs nested in it, at any depth."""
         return [Run(file.parent) for file in sorted(self.folder.glob(f"model/**/{RUN_MANIFEST}"))]
 
-    def update_manifest(self, **changes: Any) -> None:
-        """Write the manifest, with `changes`."""
-        header = {"format": FORMAT, "format_version": FORMAT_VERSION}
-        write_json(self.folder / RUN_MANIFEST, header | self.manifest | changes)
-
     def exists(self) -> bool:
         """Whether the folder holds a run, finished or not."""
-        return bool(self.manifest or self.successor.manifest)
+        return bool(self.find_manifest() or self.successor.find_manifest())
 
     def owns(self, path: Path) -> bool:
         """Whether `path`, which lies in its folder, is or would be one of the run's own files."""
@@ -161,12 +162,14 @@ class Run:
     def holds_work(self) -> bool:
         """False also for what a failed start left, such as one with a misspelt encoder."""
         has_log = self.metrics_file.exists() and self.metrics_file.stat().st_size > 0
-        has_state = self.checkpoints.exists() or "fitted" in self.manifest
-        return self.is_finished() or has_log or has_state
+        manifest = self.find_manifest()
+        has_learned = manifest is not None and bool(manifest.fitted or manifest.finished_at)
+        return has_learned or has_log or self.checkpoints.exists()
 
     def is_finished(self) -> bool:
         """Whether its model is trained and saved."""
-        return "finished" in self.manifest
+        manifest = self.find_manifest()
+        return manifest is not None and manifest.finished_at is not None
 
     def recover(self) -> None:
         """Complete a change of runs that a crash cut short."""
@@ -190,7 +193,7 @@ class Run:
 
     def has_model(self) -> bool:
         """Whether it is finished, and its model has not been dropped."""
-        return self.is_finished() and "model_dropped" not in self.manifest
+        return self.is_finished() and not self.manifest.model_dropped
 
     def drop_model(self) -> None:
         """Free the disk, and keep the results."""
@@ -226,9 +229,12 @@ class Run:
 
     def validation_scores(self) -> dict[str, dict[str, float]]:
         """By set, those of the step that it kept."""
-        at = ("valid", self.kept_step)
-        lines = [line for line in self.logged() if (line.pop("split"), line.pop("step")) == at]
-        return {line.pop("set"): line for line in lines}
+        kept_step, scores = self.manifest.kept_step, {}
+        for line in self.logged():
+            split, step = line.pop("split"), line.pop("step")
+            if split == "valid" and step == kept_step:
+                scores[line.pop("set")] = line
+        return scores
 
     def drop_lines(self, is_stale: Callable[[dict[str, Any]], bool]) -> None:
         """Take some lines out of the metrics file."""
@@ -244,7 +250,7 @@ class Run:
             file.truncate(min(size, file.tell()))
 
     def locked(self) -> AbstractContextManager[None]:
-        """Be the folder's only writer."""
+        """A context in which this process is the folder's only writer."""
         return locked(self.folder)
 
     def clear(self) -> None:
@@ -256,7 +262,7 @@ class Run:
     def discard_successor(self) -> None:
         """Make way for a new successor. Files that a user put in its folder stay."""
         successor = self.successor
-        if successor.manifest:
+        if successor.find_manifest():
             successor.clear()
         elif clashes := visible_entries(successor.folder) & set(_ENTRIES):
             raise UserError(
@@ -277,7 +283,7 @@ class Run:
 
     def promote_successor(self) -> None:
         """Replace this run by its finished successor. After a crash, a second call completes it."""
-        if self.manifest:
+        if self.find_manifest():
             self.clear()
         self.take_over(self.successor)
 
@@ -297,4 +303,4 @@ def newest_run() -> Run:
     runs = [run for run in map(Run, RUNS.glob("[!.]*")) if run.is_finished()]
     if not runs:
         raise UserError(f"{RUNS.resolve()} holds no finished run. Train one, or name a target.")
-    return max(runs, key=lambda run: run.manifest["finished"])
+    return max(runs, key=lambda run: run.manifest.finished_at or "")

@@ -5,28 +5,32 @@ for one gets the run's own value wherever it leaves such a setting open. Each co
 settings in `format_1_defaults`; in format 2 their default is None.
 """
 
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import registry
+from pipeline.config.signatures import option_groups
 from pipeline.config.specs import Config, Part, Step
 from pipeline.runs.folder import Run, default_run
+from pipeline.runs.manifest import FlatSettings
 
 _FORMAT_1_HOLDOUT = 0.02
 
 
-def as_trained(config: Config, run: Run | None) -> Config:
+def with_defaults_of_run(config: Config, run: Run | None) -> Config:
     """`config` with the defaults that held when `run` was begun, and likewise its children."""
-    if run and run.format_version == 1 and run.holds_work():
-        config = with_format_1_defaults(config, run.manifest["recipe"] | run.manifest["chain"])
+    manifest = run.find_manifest() if run and run.holds_work() else None
+    if manifest and manifest.format_version == 1:
+        config = with_format_1_defaults(config, manifest.training_settings | manifest.chain)
 
     def with_child(step: Step) -> Step:
         if not step.child:
             return step
         copy = Run(run.step_folder(step.keys.ref or step.id)) if run else None
         child_run = copy if copy and copy.exists() else default_run(step.child)
-        return replace(step, child=as_trained(step.child, child_run))
+        return replace(step, child=with_defaults_of_run(step.child, child_run))
 
     return replace(config, steps=list(map(with_child, config.steps)))
 
@@ -58,10 +62,14 @@ def with_format_1_defaults(config: Config, recorded: Mapping[str, Any]) -> Confi
     )
 
 
-def stored_recipe(run: Run, name: str) -> dict[str, Any]:
-    """The manifest's `recipe` or `chain`, with the settings that format 1 did not have yet."""
-    stored: dict[str, Any] = run.manifest[name]
-    if run.format_version > 1:
+def encoders_of(run: Run) -> list[str]:
+    """The manifest's `encoders`, which format 1 did not record."""
+    return run.find_encoders() if run.manifest.format_version == 1 else run.manifest.encoders
+
+
+def with_added_settings(run: Run, stored: FlatSettings) -> FlatSettings:
+    """Settings that `run` recorded, with those that its format did not have yet."""
+    if run.manifest.format_version > 1:
         return stored
     added = {
         f"{key.removesuffix('class_name')}{setting}": default
@@ -73,4 +81,5 @@ def stored_recipe(run: Run, name: str) -> dict[str, Any]:
 
 
 def _changed_defaults(factory: registry.Factory) -> Mapping[str, Any]:
-    return getattr(factory, "format_1_defaults", {})
+    owners = (factory, *option_groups(factory).values())
+    return ChainMap(*(getattr(owner, "format_1_defaults", {}) for owner in owners))

@@ -12,9 +12,9 @@ from fastapi.responses import HTMLResponse, Response
 from starlette.requests import ClientDisconnect
 
 from pipeline import __version__
+from pipeline.chain.trained_pipeline import TrainedPipeline
 from pipeline.contracts import Columns, to_json
 from pipeline.errors import UserError
-from pipeline.inference import TrainedPipeline
 from pipeline.serving.batching import Batcher
 from pipeline.serving.openapi import describe
 
@@ -97,6 +97,6 @@ def _columns(model: TrainedPipeline, content: bytearray) -> Columns:
         raise UserError(f"The request is not JSON: {error}") from error
     if not isinstance(body, dict):
         raise UserError(f"Send an object with a list for each of {', '.join(model.inputs)}.")
-    if any(isinstance(own, list) and len(own) > MAX_EXAMPLES for own in body.values()):
+    if any(isinstance(column, list) and len(column) > MAX_EXAMPLES for column in body.values()):
         raise HTTPException(413, f"A request may have {MAX_EXAMPLES:,} examples. Split it.")
     return model.checked(body)

@@ -95,7 +95,8 @@ class _Queue:
 
     async def _answer(self, batch: list[_Waiting]) -> None:
         joined = {
-            name: [v for one in batch for v in one.columns[name]] for name in batch[0].columns
+            name: [v for request in batch for v in request.columns[name]]
+            for name in batch[0].columns
         }
         try:
             outputs = await asyncio.to_thread(self._compute, joined, batch)
@@ -110,9 +111,11 @@ class _Queue:
             return
         remaining = {name: iter(column) for name, column in outputs.items()}
         for request in batch:
-            own = {name: list(islice(rest, request.examples)) for name, rest in remaining.items()}
+            outputs_of_request = {
+                name: list(islice(rest, request.examples)) for name, rest in remaining.items()
+            }
             if not request.answer.done():
-                request.answer.set_result(own)
+                request.answer.set_result(outputs_of_request)
 
     def _compute(self, columns: Columns, batch: list[_Waiting]) -> Columns:
         def pause() -> None:
@@ -125,5 +128,8 @@ class _Queue:
 
 
 def _fits(batch: list[_Waiting]) -> bool:
-    examples, size = sum(one.examples for one in batch), sum(one.size for one in batch)
+    examples, size = (
+        sum(request.examples for request in batch),
+        sum(request.size for request in batch),
+    )
     return examples <= BATCH_EXAMPLES and size <= BATCH_BYTES

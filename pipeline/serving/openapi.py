@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import PydanticUserError
 
+from pipeline.chain.trained_pipeline import TrainedPipeline
 from pipeline.config.signatures import Parameter
-from pipeline.inference import TrainedPipeline
 
 Schema = dict[str, Any]
 _REFUSALS = {"413": "Too large", "422": "Not what the model takes", "503": "Busy"}

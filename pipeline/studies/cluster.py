@@ -14,10 +14,11 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 import download
 from pipeline import __version__
+from pipeline.config.specs import Config
 from pipeline.errors import UserError
-from pipeline.runs import starting
+from pipeline.runs import lifecycle
 from pipeline.runs.folder import Run, default_run
-from pipeline.runs.recipe import checksums, named_sources, recipe
+from pipeline.runs.recipe import named_sources, recipe_of, source_checksum
 from pipeline.studies import remote
 from pipeline.studies.folder import read_study
 from pipeline.studies.planning import Job
@@ -69,7 +70,6 @@ class ClusterRunner:
 
     def __init__(self, folder: Path, cpus: float | None, gpus: float | None, keep_models: bool):
         self._folder, self._keep_models = folder, keep_models
-        self._checksum = checksums()
         self._parcels: dict[Path, remote.Parcel] = {}
         nodes = [node["Resources"] for node in _nodes()]
         self._gpus = float(any(node.get("GPU") for node in nodes)) if gpus is None else gpus
@@ -102,11 +102,11 @@ class ClusterRunner:
     def _order(self, job: Job) -> remote.Order:
         config, study = job.config, read_study(self._folder)
         assert study is not None
-        local = filter(self._checksum, named_sources(config))
-        inputs = {name: self._parcel(Path(name)) for name in local}
+        local = [name for name in named_sources(config) if source_checksum(config, name)]
+        inputs = {name: self._parcel(config, Path(name)) for name in local}
         for step in config.steps:
             if step.child:
-                inputs[str(step.child.path)] = self._parcel(default_run(step.child).folder)
+                inputs[str(step.child.path)] = self._parcel(config, default_run(step.child).folder)
         environment = {} if self._gpus else {"CUDA_VISIBLE_DEVICES": ""}
         if mirror := os.environ.get("PIPELINE_MIRROR"):
             environment["PIPELINE_MIRROR"] = mirror if "://" in mirror else os.path.abspath(mirror)
@@ -114,17 +114,17 @@ class ClusterRunner:
         return remote.Order(
             sweep=self._folder.resolve().name,
             name=job.name,
-            key=_digest(study.id, job.name, recipe(config, self._checksum)),
+            key=_digest(study.id, job.name, recipe_of(config).training),
             config=config.dump(),
             inputs=inputs,
-            begun=self._parcel(job.run.folder) if is_begun else None,
+            begun=self._parcel(config, job.run.folder) if is_begun else None,
             keep_model=self._keep_models or job.run.folder.parent != self._folder,
             environment=environment,
         )
 
-    def _parcel(self, path: Path) -> remote.Parcel:
+    def _parcel(self, config: Config, path: Path) -> remote.Parcel:
         if path not in self._parcels:
-            key = _digest(path.name, self._checksum(str(path.resolve())))
+            key = _digest(path.name, source_checksum(config, str(path.resolve())))
             self._parcels[path] = remote.Parcel(path.name, key, ray.put(remote.pack(path)))
         return self._parcels[path]
 
@@ -132,7 +132,7 @@ class ClusterRunner:
         """As `--overwrite` does: what was there goes only once the new run is whole."""
         arrived = Run(job.run.folder.with_name(f".{job.name}.incoming"))
         remote.unpack(packed, arrived.folder)
-        starting.adopt(job.config, arrived, self._checksum)
+        lifecycle.adopt(job.config, arrived)
         with job.run.locked():
             job.run.discard_successor()
             job.run.successor.take_over(arrived)

@@ -11,9 +11,9 @@ from typing import Any, Literal
 from pipeline.config.sections import Names
 from pipeline.contracts.folders import SWEEP_INDEX
 from pipeline.errors import UserError, choices
+from pipeline.evaluation.results import Results, read_results
 from pipeline.runs.files import read_stamped, write_json
 from pipeline.runs.folder import Run
-from pipeline.runs.results import Results, read_results
 
 FORMAT = "pipeline-sweep"
 FORMAT_VERSION = 2
@@ -47,7 +47,8 @@ class Layout:
     def require_keys(self, swept: Sequence[str]) -> None:
         """Raise if it names a key that is not swept, or one key twice."""
         placed = [*self.rows, *self.columns]
-        for keys, valid in ((placed, [*swept, "set", *REPEATS]), ([self.x] * bool(self.x), swept)):
+        plotted = [self.x] if self.x else []
+        for keys, valid in ((placed, [*swept, "set", *REPEATS]), (plotted, swept)):
             for key in keys:
                 if key not in valid:
                     raise UserError(f"report: '{key}' is not swept. {choices(key, valid)}")
@@ -97,7 +98,9 @@ class Study:
         run = self.run(point)
         if not run.results_file.exists():
             return None
-        return hashlib.sha256(run.results_file.read_bytes() + b"%d" % run.steps).hexdigest()
+        return hashlib.sha256(
+            run.results_file.read_bytes() + b"%d" % run.manifest.progress.step
+        ).hexdigest()
 
 
 def read_study(folder: Path) -> Study | None:

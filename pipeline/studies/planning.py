@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -11,11 +12,10 @@ from pipeline.config.signatures import is_component, parameters
 from pipeline.config.specs import Config, Part, Ref
 from pipeline.config.variables import escaped
 from pipeline.errors import UserError
+from pipeline.runs.comparison import Change, compare
 from pipeline.runs.files import write_json
 from pipeline.runs.folder import Run, default_run
-from pipeline.runs.recipe import Checksum, changes, differences, edited_steps, scoring_recipe
-from pipeline.runs.results import read_results
-from pipeline.runs.targets import is_trained_child
+from pipeline.runs.targets import encoder_folder, is_trained_child
 from pipeline.studies.sweep_file import Keep
 
 log = logging.getLogger(__name__)
@@ -54,27 +54,24 @@ class DiskNeed(NamedTuple):
     passing: int
 
 
-def plan(name: str, config: Config, run: Run, checksum: Checksum) -> Job:
+def plan(name: str, config: Config, run: Run) -> Job:
     """Compare a trial with its folder. More epochs are a change: resuming would not equal them."""
     run.require_no_strangers()
     latest = run.successor if run.successor.holds_work() else run
     job = Job(name, config, run, "new")
     if not latest.holds_work():
         return job
-    found = differences(config, latest, checksum=checksum)
-    if latest.is_finished():
-        found = found or edited_steps(config, latest, checksum)
-    if "continues" in latest.manifest:
-        found.append("it was continued by hand, which does not equal one training")
-    if found:
-        return replace(job, state="changed", changes=found)
+    change, reasons = compare(config, latest)
+    if change > Change.SCORING:
+        return replace(job, state="changed", changes=reasons)
+    if latest.manifest.continues:
+        reasons = ["it was continued by hand, which does not equal one training"]
+        return replace(job, state="changed", changes=reasons)
     if latest != run or not run.is_finished():
         return replace(job, state="to resume")
-    results = read_results(run)
-    found = changes(results.recipe, scoring_recipe(config, checksum)) if results else ["no results"]
-    if not found:
+    if change == Change.NONE:
         return replace(job, state="finished")
-    return replace(job, state="to score" if run.has_model() else "changed", changes=found)
+    return replace(job, state="to score" if run.has_model() else "changed", changes=reasons)
 
 
 def children(configs: Iterable[Config]) -> list[Job]:
@@ -97,7 +94,7 @@ def disk_need(jobs: Sequence[Job], keep: Keep) -> DiskNeed:
     to_train = [job for job in jobs if job.state not in ("finished", "to score")]
     sizes = [_model_bytes(job.config, known) or max(finished, default=0) for job in to_train]
     passing = [
-        size * (1 + _CHECKPOINT_COPIES + _BEST_COPIES * bool(job.config.train.patience))
+        size * (1 + _CHECKPOINT_COPIES + (_BEST_COPIES if job.config.train.patience else 0))
         for job, size in zip(to_train, sizes, strict=True)
     ]
     contests = {(job.config.fold, *(s.name for s in job.config.sets("valid"))) for job in to_train}
@@ -143,7 +140,7 @@ def _saved_bytes(value: Any, known: dict[str, int]) -> int:
 
 
 def _starts_from_a_child(part: Part) -> bool:
-    models = (key for key, own in parameters(part.factory).items() if own.is_pretrained)
+    models = (key for key, parameter in parameters(part.factory).items() if parameter.is_pretrained)
     return any(isinstance(part.settings[key], Ref) for key in models)
 
 
@@ -151,7 +148,10 @@ def _with_original_models(part: Part) -> dict[str, Any]:
     """A derived model counts as the one it is made from, so that planning need not make it."""
     settings = dict(part.settings)
     for key, parameter in parameters(part.factory).items():
-        if parameter.is_pretrained and isinstance(derived := settings[key], Part):
+        if parameter.is_pretrained and isinstance(settings[key], str):
+            with suppress(UserError):  # a run without an encoder will fail its trials
+                settings[key] = encoder_folder(settings[key])
+        elif parameter.is_pretrained and isinstance(derived := settings[key], Part):
             inner = _with_original_models(derived)
             names = [inner[k] for k, p in parameters(derived.factory).items() if p.is_pretrained]
             settings[key] = names[0] if names else None

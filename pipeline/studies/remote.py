@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import ray
 from filelock import FileLock
 
-from pipeline import __version__, _leave_out
+from pipeline import __version__, remove_from_import_path
 from pipeline.config.variables import escaped
 from pipeline.runs.files import LOCK, atomic, remove, write_json
 from pipeline.runs.folder import Run
@@ -122,7 +122,7 @@ def _enter(driver: Driver) -> Path:
     """Get ready to work for `driver`, and return this node's cache folder."""
     if driver.version != __version__:
         raise RuntimeError(f"This node has release {__version__}. Install {driver.version} on it.")
-    _leave_out(driver.folder)
+    remove_from_import_path(driver.folder)
     import download
 
     os.environ["PIPELINE_HOME"] = str(download.home())  # a relative one would move with `chdir`

@@ -11,16 +11,16 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from pipeline.config.extending import SHIPPED
 from pipeline.config.idle_keys import idle_keys
-from pipeline.config.loading import load_config
 from pipeline.config.overrides import Overrides
 from pipeline.config.parsing import read_file
 from pipeline.config.settings import SettingsChecker
 from pipeline.config.specs import Config
 from pipeline.config.tree import Place, Problems, Tree, plain, resolve_path
-from pipeline.datasets import require_sources
+from pipeline.data.sources import require_sources
 from pipeline.errors import UserError, choices
 from pipeline.progress import tracked
 from pipeline.runs.recipe import named_sources
+from pipeline.runs.targets import load_config
 from pipeline.studies.folder import BUILT_IN_KEYS, Layout, Point, label, trial_name
 
 MAX_TRIALS = 10_000
@@ -210,7 +210,9 @@ def _trials(
         target = settings.pop("config", file.config)
         # A group may remove a key of the grid that the config itself leaves out.
         grid = (file.grid or {}).items()
-        removed = {key: own[0] for key, own in grid if settings.get(key, ...) is None}
+        removed = {
+            key: grid_values[0] for key, grid_values in grid if settings.get(key, ...) is None
+        }
         try:
             defaults = {**(file.set or {}), **removed}
             overrides = replace(given, settings=settings | dict(given.settings), defaults=defaults)
@@ -235,7 +237,7 @@ def _trials(
 
 def _require_shown(layout: Layout, configs: list[Config]) -> None:
     sets = {spec.name for config in configs for spec in config.sets("test")}
-    sets |= {spec.label for config in configs for spec in config.sets("valid")}
+    sets |= {spec.full_name for config in configs for spec in config.sets("valid")}
     metrics = {metric.label for config in configs for metric in config.metrics}
     metrics |= {f"seconds_{step}" for config in configs for step in config.train.time_steps}
     parts = {name for name in layout.metrics if name.startswith(tuple(f"{m}_" for m in metrics))}

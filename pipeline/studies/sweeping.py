@@ -13,15 +13,14 @@ from typing import Protocol
 
 from pipeline.errors import Interrupted, UserError
 from pipeline.progress import tracked
-from pipeline.reports.output import clear_report
 from pipeline.runs.files import locked, visible_entries
 from pipeline.runs.folder import Run
-from pipeline.runs.migration import as_trained, with_format_1_defaults
-from pipeline.runs.recipe import checksums
+from pipeline.runs.migration import with_defaults_of_run, with_format_1_defaults
+from pipeline.runs.report_files import clear_report
 from pipeline.studies import planning
 from pipeline.studies.folder import Study, read_study
-from pipeline.studies.keeping import Keeper
 from pipeline.studies.planning import Job
+from pipeline.studies.retention import Retention
 from pipeline.studies.sweep_file import Sweep
 
 log = logging.getLogger(__name__)
@@ -42,15 +41,14 @@ def prepare(sweep: Sweep, folder: Path) -> list[Job]:
             f"{folder} holds files that are not a sweep, and nothing there was changed. "
             "Name an empty or new folder with --run-dir."
         )
-    checksum, jobs = checksums(), []
+    checksums: dict[str, str | None] = {}
+    jobs = []
     for point, config in tracked(sweep.trials, "planning", "trials"):
         run = Run(folder / point.name)
-        config = as_trained(config, run)
-        if (
-            study and study.format_version == 1
-        ):  # so that one table never mixes two sets of defaults
+        config = with_defaults_of_run(config.sharing(checksums), run)
+        if study and study.format_version == 1:  # one table must not mix two sets of defaults
             config = with_format_1_defaults(config, {})
-        jobs.append(planning.plan(point.name, config, run, checksum))
+        jobs.append(planning.plan(point.name, config, run))
     planning.children(job.config for job in jobs)
     if sweep.keep == "best":
         planning.require_validation(jobs)
@@ -97,12 +95,12 @@ def carry_out(sweep: Sweep, folder: Path, runner: Runner, overwrite: bool) -> St
         )
         if before := read_study(folder):
             study = replace(study, id=before.id, format_version=before.format_version)
-        keeper = Keeper(sweep.keep)
+        retention = Retention(sweep.keep)
         left = [job for job in jobs if job.state != "finished"]
         for job in jobs:
             if job.state == "finished":
                 study.note_finished(points[job.name])
-                keeper.offer(job)
+                retention.offer(job)
         study.save()
         if left:
             clear_report(folder)
@@ -112,12 +110,12 @@ def carry_out(sweep: Sweep, folder: Path, runner: Runner, overwrite: bool) -> St
                 point = points[job.name]
                 if error is None:
                     study.note_finished(point)
-                    keeper.offer(job)
+                    retention.offer(job)
                 else:
                     point.status, point.error = "failed", error
                 study.save()
                 log.info(f"[{count}/{len(jobs)}] {job.name}: {point.status}. {point.error}".strip())
-        for job in keeper.lost_winners():
+        for job in retention.lost_winners():
             log.warning("%s is now the best, and its model was deleted earlier.", job.name)
     return study
 

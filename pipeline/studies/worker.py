@@ -30,7 +30,7 @@ def train(arguments: Sequence[str], log: Path, environment: Mapping[str, str]) -
 
 
 def last_line(log: Path) -> str:
-    """What a trial said last."""
+    """The last line of a trial's log."""
     return next(reversed(_tail(log).split("\n")), "")
 
 

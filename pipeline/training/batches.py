@@ -15,7 +15,7 @@ T = TypeVar("T")
 class Examples:
     """The Model's `in` and `in_y` for one set. `weight` is how often an epoch visits each row."""
 
-    label: str
+    full_name: str
     columns: list[list[Any]]
     weight: float = 1.0
 
@@ -36,7 +36,7 @@ def sampled(
     if sampling is None:
         return list(sets)
     if isinstance(sampling, Mapping):
-        shares = [sampling[examples.label.partition(".")[2]] for examples in sets]
+        shares = [sampling[examples.full_name.partition(".")[2]] for examples in sets]
     else:
         shares = [1.0 if isinstance(sampling, str) else size ** (1 / sampling) for size in sizes]
     return [
@@ -59,16 +59,18 @@ def make_epoch(model: Any, sets: Sequence[Examples], seed: int, number: int) -> 
             instances += model.instances(*(column[row] for column in examples.columns), rng=rng)
             if len(instances) == before:
                 barren.add(row)
-        left_out[examples.label] = len(barren)
+        left_out[examples.full_name] = len(barren)
     rng.shuffle(instances)
     return Epoch(instances, left_out)
 
 
-def passes(batch: list[T], size: Callable[[T], int], most: int, max_tokens: int) -> list[list[T]]:
-    """`batch` cut into forward passes of at most `most` instances and `max_tokens` tokens."""
+def passes(
+    batch: list[T], size: Callable[[T], int], max_instances: int, max_tokens: int
+) -> list[list[T]]:
+    """`batch` cut into forward passes that keep within both limits."""
     cuts: list[list[T]] = []
-    for start in range(0, len(batch), most):
-        part = batch[start : start + most]
+    for start in range(0, len(batch), max_instances):
+        part = batch[start : start + max_instances]
         # Even passes keep the matrix products large, and the peak of memory low.
         tokens = sum(map(size, part))
         even = tokens // math.ceil(tokens / max_tokens) + max(map(size, part)) if tokens else 0

@@ -5,34 +5,19 @@ Each appears under its name only when it is whole, and an old one goes only afte
 
 import json
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
 
 from safetensors.torch import load_file, save_file
 from torch import nn
 
 from pipeline.contracts.damage import naming_damaged_files
-from pipeline.contracts.neural import WEIGHTS_FILE, read_weights, weights
+from pipeline.contracts.weights import WEIGHTS_FILE, read_weights, weights
 from pipeline.runs.files import atomic, remove
+from pipeline.runs.manifest import Progress
 from pipeline.training.optimizer import Optimizer
 
 _OPTIMIZER_FILE, _PROGRESS_FILE = "optimizer.safetensors", "progress.json"
-
-
-@dataclass
-class Progress:
-    """How far training is. Random state is not here: it follows from the seed and the step."""
-
-    step: int = 0
-    epoch: int = 0
-    steps_in_epoch: int = 0
-    seconds: float = 0.0
-    validated_step: int = 0
-    best_step: int | None = None
-    best_score: float | None = None
-    validations_since_best: int = 0
-    left_out: dict[str, int] = field(default_factory=dict)
-    metrics_bytes: int = 0
 
 
 class Checkpoints:

@@ -1,26 +1,27 @@
 """Fitting, training and saving a config's steps, in their order."""
 
 import logging
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
-from pipeline.caveats import count_unknown_labels
-from pipeline.chainer import Chain, Flow, blaming
+from pipeline.chain.chainer import Chain, Flow, blaming
 from pipeline.config import wiring
 from pipeline.config.specs import SetSpec, Step
+from pipeline.contracts import Scores
 from pipeline.contracts.damage import naming_damaged_files
-from pipeline.datasets import DataSet
+from pipeline.data.dataset import DataSet
 from pipeline.errors import UserError
+from pipeline.evaluation.caveats import count_unknown_labels
+from pipeline.evaluation.formatting import number
+from pipeline.evaluation.results import validation_facts
+from pipeline.evaluation.scoring import require_usable_inputs, score_validation
 from pipeline.progress import showing_time
+from pipeline.runs.comparison import has_same_step_settings
 from pipeline.runs.files import atomic, copy_folder
 from pipeline.runs.folder import Run
-from pipeline.runs.journal import Journal
-from pipeline.runs.recipe import has_same_settings, is_in_recipe
-from pipeline.runs.results import validation_facts
-from pipeline.scoring import Scores, require_usable_inputs, score
-from pipeline.tables import number
+from pipeline.runs.manifest import Progress
 from pipeline.training.batches import Examples
-from pipeline.training.checkpoints import Progress
+from pipeline.training.run_logger import RunLogger
 from pipeline.training.trainer import Trainer
 from pipeline.training.updates import seed_everything
 
@@ -34,19 +35,23 @@ class Fitter:
     """Fills `work` with the chain's trained steps. `run` may hold a finished model meanwhile."""
 
     def __init__(
-        self, chain: Chain, sets: list[DataSet], work: Run, run: Run, journal: Journal
+        self, chain: Chain, sets: list[DataSet], work: Run, run: Run, run_logger: RunLogger
     ) -> None:
         self._chain, self._config, self._hardware = chain, chain.config, chain.hardware
-        self._work, self._run, self._journal = work, run, journal
-        self._origin = run if "continues" in work.manifest else None
-        self._sets = {data.spec.label: data for data in sets if data.spec.split != "test"}
+        self._work, self._run, self._run_logger = work, run, run_logger
+        if not work.exists():
+            raise UserError(f"This node can't see {work.folder}. Train on a shared disk.")
+        self._origin = run if work.manifest.continues else None
+        self._sets = {data.spec.full_name: data for data in sets if data.spec.split != "test"}
         self._tests = [data for data in sets if data.spec.split == "test"]
-        self._flows = {label: Flow(chain, data.columns()) for label, data in self._sets.items()}
-        self._facts: dict[str, Any] = {}
-        self._provenance = (self._origin or work).manifest.get("models", {})
+        self._flows = {
+            full_name: Flow(chain, data.columns()) for full_name, data in self._sets.items()
+        }
+        self._progress, self._validation = Progress(), dict[str, dict[str, Any]]()
+        self._provenance = (self._origin or work).manifest.models
 
-    def fit(self) -> dict[str, Any]:
-        """Train and save every step. Returns what the manifest should add."""
+    def fit(self) -> None:
+        """Train and save every step, and note in the manifest how that went."""
         self._require_useful_holdout()
         trained_now = False
         for step in self._config.steps:
@@ -63,7 +68,11 @@ class Fitter:
                 self._prepare(step)
         if not trained_now:
             self._score_validation(step=0)
-        return self._facts | {"models": self._provenance}
+        self._hardware.on_main(
+            lambda: self._work.update_manifest(
+                progress=self._progress, validation=self._validation, models=self._provenance
+            )
+        )
 
     def _prepare(self, step: Step) -> None:
         """A step that doesn't depend on this training. A resumed run keeps what it saved."""
@@ -78,7 +87,7 @@ class Fitter:
             self._save(step)
 
     def _keep_saved(self, step: Step) -> bool:
-        if not (step.child or is_in_recipe(step, self._work)):
+        if not (step.child or self._work.manifest.is_used_in_training(step.id)):
             return False  # it may have been edited since
         folder = self._work.step_folder(step.id)
         if self._origin and not folder.is_dir():
@@ -94,7 +103,7 @@ class Fitter:
             with blaming(step), showing_time(f"fitting {step.id}"):
                 earlier = self._run.step_folder(step.id)
                 is_there = self._run != self._work and earlier.is_dir()
-                if is_there and has_same_settings(step, self._run, self._work):
+                if is_there and has_same_step_settings(step, self._run, self._work):
                     with naming_damaged_files(earlier):
                         estimator.reuse(earlier)
                 estimator.fit(*columns)
@@ -110,39 +119,41 @@ class Fitter:
         sets = wiring.learning_sets(self._config, step)
         if not sets:
             raise UserError(f"{step.place}: there is no set to fit it on. Add one to `data`.")
-        return _joined([self._flows[spec.label].columns(step.keys.fit_on, step) for spec in sets])
+        return _joined(
+            [self._flows[spec.full_name].columns(step.keys.fit_on, step) for spec in sets]
+        )
 
     def _train(self, step: Step) -> None:
         start, saved = Progress(), None
         if self._origin:
             log.info("Continuing from the finished model, with a new optimizer state.")
-            start = Progress(**self._origin.manifest["progress"])
-            start = replace(start, metrics_bytes=self._origin.metrics_file.stat().st_size)
+            logged_bytes = self._origin.metrics_file.stat().st_size
+            start = replace(self._origin.manifest.progress, metrics_bytes=logged_bytes)
             saved = self._origin.step_folder(step.id)
         built = self._chain.build(step, saved)
         model = built.component
         self._require_usable_inputs()
         sets = [self._examples(step, spec) for spec in wiring.learning_sets(self._config, step)]
-        if hasattr(model, "survey"):
-            with blaming(step):
-                with self._hardware.autocast():  # it may run a frozen network
-                    model.survey(*_joined([examples.columns for examples in sets]))
-                if saved:  # it may have made its layers anew
-                    built.load(saved)
-            model.to(self._hardware.device)
+        model.input_count = len(step.keys.in_)
+        with blaming(step):
+            with self._hardware.autocast():  # it may run a frozen network
+                model.survey(*_joined([examples.columns for examples in sets]))
+            if saved:  # it may have made its layers anew
+                built.load(saved)
+        model.to(self._hardware.device)
         for data in self._tests:  # now, and not after hours of training
             count_unknown_labels(self._chain, data, [step.id])
         settings = self._config.train
         trainer = Trainer(
-            model, sets, settings, self._hardware, self._work, self._journal, self._validate
+            model, sets, settings, self._hardware, self._work, self._run_logger, self._validate
         )
         with blaming(step):
-            self._facts["progress"] = asdict(trainer.train(start))
+            self._progress = trainer.train(start)
         self._forget(step)
 
     def _require_usable_inputs(self) -> None:
         for data in (*self._sets.values(), *self._tests):
-            flow = self._flows.get(data.spec.label) or Flow(self._chain, data.columns())
+            flow = self._flows.get(data.spec.full_name) or Flow(self._chain, data.columns())
             require_usable_inputs(data, flow)
 
     def _require_useful_holdout(self) -> None:
@@ -150,8 +161,8 @@ class Fitter:
         config = self._config
         deciding = wiring.selection_sets(config) if config.train.patience else []
         deciding += [spec for step in config.steps for spec in wiring.learning_sets(config, step)]
-        held_out = {spec.label for spec in deciding if spec.held_out}
-        count = sum(len(self._sets[label].records) for label in held_out)
+        held_out = {spec.full_name for spec in deciding if spec.held_out}
+        count = sum(len(self._sets[full_name].records) for full_name in held_out)
         if config.holdout is None and 0 < count < LEAST_DECIDING_EXAMPLES:
             raise UserError(
                 f"Early stopping or a threshold would rest on {count} held-out examples, and the "
@@ -161,10 +172,10 @@ class Fitter:
 
     def _examples(self, step: Step, spec: SetSpec) -> Examples:
         names = wiring.learning_columns(self._config, step, spec)
-        given = dict(zip(names, self._flows[spec.label].columns(names, step), strict=True))
-        absent = [None] * len(self._sets[spec.label].records)
+        given = dict(zip(names, self._flows[spec.full_name].columns(names, step), strict=True))
+        absent = [None] * len(self._sets[spec.full_name].records)
         columns = [given.get(name, absent) for name in step.learns_from]
-        return Examples(spec.label, columns, spec.keys.weight)
+        return Examples(spec.full_name, columns, spec.keys.weight)
 
     def _validate(self, progress: Progress) -> float | None:
         config, model = self._config, self._config.model_step
@@ -174,20 +185,20 @@ class Fitter:
             if step.kind == "estimator":  # a threshold suits only the weights it was fitted to
                 self._chain.build(step).component.fit(*self._fit_columns(step))
         scores = self._score_validation(progress.step)
-        return self._hardware.on_main(lambda: wiring.merit(config, scores))
+        return self._hardware.on_main(lambda: wiring.selection_score(config, scores))
 
     def _score_validation(self, step: int) -> Scores:
         results = {
-            data.spec.name: score(self._config, data, self._flows[label])
-            for label, data in self._sets.items()
+            data.spec.name: score_validation(self._config, data, self._flows[full_name])
+            for full_name, data in self._sets.items()
             if data.spec.split == "valid"
         }
-        self._facts["validation"] = validation_facts(results)
+        self._validation = validation_facts(results)
         scores = {name: result.scores for name, result in results.items()}
         for name, values in scores.items():
             shown = ", ".join(f"{key} {number(value)}" for key, value in values.items())
             log.info("Step %d, valid.%s: %s", step, name, shown)
-            self._journal.log("valid", step, values, name)
+            self._run_logger.log("valid", step, values, name)
         return scores
 
     def _forget(self, step: Step) -> None:

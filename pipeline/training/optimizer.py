@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from pipeline.config.sections import TrainSettings
 from pipeline.hardware import Hardware
 from pipeline.training.embedding_rows import EmbeddingRows
-from pipeline.training.rates import rate_factors
+from pipeline.training.schedules import rate_factors
 
 
 class Optimizer:

@@ -15,10 +15,11 @@ from pipeline.errors import Interrupted, UserError
 from pipeline.hardware import Hardware
 from pipeline.progress import progress_bar
 from pipeline.runs.folder import Run
-from pipeline.runs.journal import Journal
+from pipeline.runs.manifest import Progress
 from pipeline.training.batches import Examples, make_epoch, sampled
-from pipeline.training.checkpoints import Checkpoints, Progress
-from pipeline.training.rates import learning_rate
+from pipeline.training.checkpoints import Checkpoints
+from pipeline.training.run_logger import RunLogger
+from pipeline.training.schedules import learning_rate
 from pipeline.training.signals import StopRequest
 from pipeline.training.updates import Updater, seed_everything
 
@@ -41,19 +42,19 @@ class Trainer:
         settings: TrainSettings,
         hardware: Hardware,
         run: Run,
-        journal: Journal,
+        run_logger: RunLogger,
         validate: Validate,
     ) -> None:
         self._model, self._settings = model, settings
         self._sets = sampled(sets, settings.sampling)
         self._hardware, self._run, self._score = hardware, run, validate
-        self._journal = journal
+        self._run_logger = run_logger
         self._updater = Updater(model, settings, hardware)
         self._checkpoints = Checkpoints(run.checkpoints, model, self._updater.optimizer)
         self._progress = Progress()
         self._total_steps = 0
         self._loss_sums = torch.zeros(2, device=hardware.device)
-        self._rate = 0.0
+        self._learning_rate = 0.0
         self._saved_at = time.monotonic()
         self._stop = StopRequest()
 
@@ -82,9 +83,9 @@ class Trainer:
     def _step(self, batch: list[Any], ends_epoch: bool) -> None:
         progress, began = self._progress, time.monotonic()
         seed_everything(self._settings.seed, progress.step, self._hardware.rank)
-        self._rate = learning_rate(self._settings, progress.step, self._total_steps)
-        self._updater.thaw.prepare(progress.step)
-        self._loss_sums += self._updater.update(batch, self._rate)
+        self._learning_rate = learning_rate(self._settings, progress.step, self._total_steps)
+        self._updater.freeze_schedule.prepare(progress.step)
+        self._loss_sums += self._updater.update(batch, self._learning_rate)
         progress.step += 1
         progress.steps_in_epoch = 0 if ends_epoch else progress.steps_in_epoch + 1
         progress.epoch += ends_epoch
@@ -122,7 +123,7 @@ class Trainer:
         progress = self._progress
         epoch = make_epoch(self._model, self._sets, self._settings.seed, progress.epoch)
         if not epoch.instances:
-            names = ", ".join(examples.label for examples in self._sets)
+            names = ", ".join(examples.full_name for examples in self._sets)
             raise UserError(f"No example of {names} can be trained on. Look with `check --data`.")
         if progress.step == 0:
             progress.left_out = epoch.left_out
@@ -151,7 +152,9 @@ class Trainer:
         if not items:
             return None
         loss: float = total / items
-        self._journal.log("train", self._progress.step, {"loss": loss, "learning_rate": self._rate})
+        self._run_logger.log(
+            "train", self._progress.step, {"loss": loss, "learning_rate": self._learning_rate}
+        )
         return loss
 
     def _validate_if_due(self) -> None:

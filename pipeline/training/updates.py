@@ -13,7 +13,7 @@ from pipeline.contracts.neural import Model
 from pipeline.hardware import Hardware
 from pipeline.training.batches import passes
 from pipeline.training.optimizer import Optimizer
-from pipeline.training.rates import Thaw
+from pipeline.training.schedules import FreezeSchedule
 
 
 def seed_everything(*keys: object) -> None:
@@ -28,11 +28,11 @@ class Updater:
         self._model = model.train()
         self._settings = settings
         self._hardware = hardware
-        self.thaw = Thaw(model, settings)
+        self.freeze_schedule = FreezeSchedule(model, settings)
         self.optimizer = Optimizer(model, settings, hardware)
         self._parallel = hardware.parallel(model)
 
-    def update(self, batch: list[Any], rate: float) -> Tensor:
+    def update(self, batch: list[Any], learning_rate: float) -> Tensor:
         """Train on the global `batch`. Returns its summed loss and what that is a sum over."""
         hardware, settings = self._hardware, self._settings
         share = hardware.share(batch)
@@ -54,5 +54,5 @@ class Updater:
             sums[0] += total.detach() * weight
             sums[1] += items * weight
         sums = hardware.sum(sums)
-        self.optimizer.step(rate, gradient_scale=len(batch) / sums[1].clamp(min=1))
+        self.optimizer.step(learning_rate, gradient_scale=len(batch) / sums[1].clamp(min=1))
         return sums

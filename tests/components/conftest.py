@@ -1,6 +1,6 @@
 import pytest
 
-from components.encoders.sources import locate
+from components.encoders.transformer.sources import locate
 from pipeline import UserError
 
 

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from pipeline import Score, UserError, bootstrap
+from pipeline import Score, UserError
+from pipeline.evaluation import bootstrap
 
 
 def resampled(items, groups=None):

@@ -131,8 +131,8 @@ def test_a_childs_imports_do_not_replace_the_parents(project):
         Path("toy_parts.py").read_text().replace(".split()", ".split('-')")
     )
     child = {"config_path": "runs/toy", "in": "x", "out": "label"}
-    own = {"class_name": "toy_split", "in": "x", "out": "words"}
-    model = build_model(chain(child, own, out=["label", "words"]) | {"imports": "toy_parts.py"})
+    parents = {"class_name": "toy_split", "in": "x", "out": "words"}
+    model = build_model(chain(child, parents, out=["label", "words"]) | {"imports": "toy_parts.py"})
     assert model(["good fine-"]) == ([1], [["good fine", ""]])
 
 

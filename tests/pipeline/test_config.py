@@ -6,14 +6,16 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline import ROOT, UserError
+from pipeline import ROOT, UserError, build_model, train_model
 from pipeline.config.extending import shipped_configs
-from pipeline.config.loading import load_config
 from pipeline.config.overrides import Overrides
 from pipeline.config.parsing import parse_value
 from pipeline.config.tree import Origin, Place, Problems, plain, stamped
 from pipeline.config.variables import Variables, escaped
+from pipeline.runs.targets import load_config
 from pipeline.studies.sweep_file import is_sweep, load_sweep
+from tests.support import toy
+from tests.support.docs import blocks
 
 MAIN = Path(ROOT) / "configs" / "squad_mbert_en_ru.json"
 
@@ -82,23 +84,19 @@ def test_all_mistakes_are_told_at_once_with_the_nearest_names(cli):
         '"max_length"': '"max_lenght"',
         '"epochs"': '"epoch"',
         '"encoder": "{ENCODER}"': '"encoder": "{ENCODR}"',
-        '"in": ["windows"]': '"in": ["window"]',
         '"sberquad:dev"': '"sberquad:devv"',
-        '"squad_em", "inputs": ["answers", "answer"]': '"squad_em", "inputs": ["answers", "scor"]',
     }.items():
         text = text.replace(right, wrong)
     result = cli("train", write("bad.json", text), "--set", "chainer.readr.dropout=0.2")
     result.fails_with(
-        "9 problems",
+        "7 problems",
         "bad.json: chainer.decoder.class_name",
         "no component 'span_decodr'. Did you mean 'span_decoder'",
         "data.test.en.class_name: no component 'sqad_reader'. Did you mean 'squad_reader'",
         "chainer.windows.max_lenght: unknown key. Did you mean 'max_length'",
         "train.epoch: unknown key. Did you mean 'epochs'",
         "{ENCODR} is not defined. Did you mean 'ENCODER'",
-        "chainer.reader.in: nothing before it produces 'window'. Did you mean 'windows'",
         "no part 'devv'. Did you mean 'dev'",
-        "squad_em.inputs: nothing before it produces 'scor'. Did you mean 'score'",
         "--set: chainer.readr.dropout: there is no 'readr'. Did you mean 'reader'",
     )
     assert not Path("runs").exists()
@@ -269,7 +267,7 @@ def test_escaped_text_survives_substitution(text):
 
 def sets_with(config=MAIN, **files):
     specs = load_config(config, Overrides(files=files)).sets()
-    return {spec.label: Path(spec.keys.source).name for spec in specs}
+    return {spec.full_name: Path(spec.keys.source).name for spec in specs}
 
 
 def test_a_named_file_changes_only_that_source():
@@ -304,3 +302,62 @@ def test_file_options_that_are_unclear():
         sets_with(test=["a/dev.json", "b/dev.json"])
     with pytest.raises(UserError, match="Did you mean 'ru'"):
         sets_with(test=["rus=dev.json"])
+
+
+def test_a_config_of_another_framework_is_one_problem(cli):
+    Path("theirs.json").write_text(blocks("deeppavlov.md", "json")[0])
+    result = cli("check", "theirs.json")
+    result.fails_with("not a config of this framework", "dataset_reader")
+    assert len(result.err.splitlines()) == 1
+
+
+def test_an_untrained_dict_names_the_python_call(project):
+    config = {"extends": str(project)}
+    with pytest.raises(UserError, match="Pass it to `train_model` first"):
+        build_model(config)
+    assert train_model(config)(["good"]) == build_model(config)(["good"])
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("source: train.tsv", "sorce: train.tsv"),
+        ("out: [words]", "outt: [words]"),
+        ("out: [words]", "out: [tokens]"),
+        ("toy_reader, source: train", "toy_raeder, source: train"),
+        ("{ref: vocabulary}", "{ref: vocabulery}"),
+        ("  featurizer:", "  featuriser:"),
+        ("variables: {SIZE", "variables: {WIDTH"),
+    ],
+)
+def test_one_mistake_is_one_problem(project, cli, right, wrong):
+    project.write_text(toy.CONFIG.replace(right, wrong))
+    result = cli("check", project)
+    assert (result.code, len(result.err.splitlines())) == (2, 1), result.err
+
+
+def test_all_mistakes_of_wiring_are_told_at_once(cli):
+    text = MAIN.read_text().replace('"in": ["windows"]', '"in": ["window"]')
+    text = text.replace(
+        '"squad_em", "inputs": ["answers", "answer"]', '"squad_em", "inputs": ["answers", "scor"]'
+    )
+    cli("check", write("bad.json", text)).fails_with(
+        "2 problems",
+        "chainer.reader.in: nothing before it produces 'window'. Did you mean 'windows'",
+        "squad_em.inputs: nothing before it produces 'scor'. Did you mean 'score'",
+    )
+
+
+def test_a_change_to_a_misspelt_step(cli):
+    text = "extends: pos_small\nchainer: {pipe: [{id: taggr, head: {class_name: tag_head}}]}"
+    cli("check", write("a.yaml", text)).fails_with("a.yaml: chainer.taggr", "Did you mean 'tagger'")
+
+
+def test_a_replaced_component_may_lack_inherited_keys_but_not_written_ones(cli):
+    step = "{id: tagger, featurizer: {class_name: word_features}}"
+    text = f"extends: pos_small\nchainer: {{pipe: [{step}]}}"
+    path = write("a.yaml", text)
+    assert load_config(path).model_step.part.settings["featurizer"].settings["dropout"] == 0.4
+    cli("check", path, "--set", "chainer.tagger.featurizer.over.units=3").fails_with("unknown key")
+    write("a.yaml", text.replace("word_features", "word_features, over: 1"))
+    cli("check", path).fails_with("featurizer.over: unknown key")

@@ -5,17 +5,17 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pipeline import UserError
-from pipeline.config.loading import load_config
 from pipeline.config.overrides import Overrides
-from pipeline.datasets import load_sets
-from pipeline.leakage import find_leakage
+from pipeline.data.leakage import find_leakage
+from pipeline.data.sets import load_sets
+from pipeline.runs.targets import load_config
 from tests.support import language, toy
 from tests.support.language import write
 
 
 def sets(project, overrides=None):
     loaded = load_sets(load_config(project, Overrides(overrides or {})))
-    return {data.spec.label: data for data in loaded}
+    return {data.spec.full_name: data for data in loaded}
 
 
 def ids(data):

@@ -38,7 +38,7 @@ def test_one_more_letter_makes_another_text(text, letter):
 
 @pytest.mark.parametrize(
     ("first", "second"),
-    [("1.5 m", "15 m"), ("-5", "5"), ("кӧр", "кор"), (":)", ":("), ("$5", "€5")],
+    [("1.5 m", "15 m"), ("-5", "5"), ("кӧр", "кор"), (":)", ":("), ("$5", "€5"), ("5%", "5")],
 )
 def test_what_changes_the_meaning_counts(first, second):
     assert fingerprint(first) != fingerprint(second)

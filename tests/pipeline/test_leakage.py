@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from pipeline import evaluate_model, train_model
-from pipeline.config.loading import load_config
+from pipeline import UserError, evaluate_model, train_model
 from pipeline.config.overrides import Overrides
-from pipeline.datasets import load_sets
+from pipeline.data.sets import load_sets
+from pipeline.runs.targets import load_config
 from tests.support import language, toy
 from tests.support.language import write
 
@@ -97,3 +97,8 @@ def test_predictions_in_the_treebanks_folder_never_become_gold():
     assert Path("ud/treebank.predictions.conllu").exists()
     assert evaluate_model("pos_majority", sources) == before
     assert before["treebank"]["examples"] == 6
+    with pytest.raises(UserError, match="are no gold labels"):
+        evaluate_model(
+            "pos_majority",
+            sources | {"data.test.treebank.source": "ud/treebank.predictions.conllu"},
+        )

@@ -33,7 +33,8 @@ def test_predict_never_writes_over_what_the_run_is_made_of(project, cli, name):
     train_model(project)
     Path("link.tsv").symlink_to("train.tsv")
     before, lines = Path(name).read_bytes(), write("in.jsonl", '{"text": "good"}')
-    cli("predict", project, "--input", lines, "--output", name).fails_with("Write to another")
+    for target in (project, "runs/toy"):
+        cli("predict", target, "--input", lines, "--output", name).fails_with("Write to another")
     assert Path(name).read_bytes() == before
 
 
@@ -54,7 +55,9 @@ def test_keep_best_never_chooses_between_scores_that_cannot_be_compared(cli, run
     grid = {"chainer.vocabulary.min_count": [1, 3], "chainer.model.order": [2, 3]}
     study = sweeps.write(config="lm_ngram", grid=grid, keep="best")
     assert cli("sweep", study, "--train", "text.txt").code == 0
-    kept = [Run(Path("runs/study", name)).manifest["recipe"] for name in sweeps.with_models()]
+    kept = [
+        Run(Path("runs/study", name)).manifest.training_settings for name in sweeps.with_models()
+    ]
     assert sorted(recipe["chainer.vocabulary.min_count"] for recipe in kept) == [1, 3]
 
 

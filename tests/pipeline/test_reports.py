@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline import Marked, train_model
+from pipeline.evaluation.formatting import number
 from pipeline.reports.page import _segments
-from pipeline.tables import number
 from tests.support import sweeps, toy
 from tests.support.sweeps import GRID
 

@@ -231,19 +231,19 @@ def test_a_continued_run_keeps_its_own_copy_of_a_child(project, cli):
     child = "  pipe:\n    - {id: child, config_path: child.yaml, in: [text], out: [theirs]}\n"
     project.write_text(toy.CONFIG.replace("  pipe:\n", child))
     train_model(project)
-    before = Run(Path("runs/toy/model/child")).manifest["finished"]
+    before = Run(Path("runs/toy/model/child")).manifest.finished_at
     shutil.rmtree("runs/child")
     train_model(project, {"train.epochs": 4}, resume=True)
-    assert Run(Path("runs/toy/model/child")).manifest["finished"] == before
+    assert Run(Path("runs/toy/model/child")).manifest.finished_at == before
     assert not Path("runs/child").exists()
 
 
 def test_a_parameter_that_a_later_release_added_is_no_change(project, cli):
     scores, run = train_model(project).scores, Run(Path("runs/toy"))
     added = ("train.clip_norm", "chainer.model.word_dropout", "data.train.main.weight")
-    recipe = run.manifest["recipe"]
+    recipe = run.manifest.training_settings
     assert [recipe.pop(key) for key in added] == [1, 0, 1]
-    run.update_manifest(recipe=recipe)
+    run.update_manifest(training_settings=recipe)
     assert evaluate_model(project) == scores
     cli("evaluate", project, "--set", "train.clip_norm=2").fails_with("train.clip_norm")
 

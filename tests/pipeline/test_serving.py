@@ -30,10 +30,10 @@ class Found(NamedTuple):
 def last_word(text: list[str], skip: list[int]) -> Found:
     BATCHES.append(len(text))
     OPEN.wait(60)
-    if any("bad" in one for one in text):
+    if any("bad" in line for line in text):
         raise UserError("a bad text.")
-    words = [one.split()[-1 - n] for one, n in zip(text, skip, strict=True)]
-    return Found(words, [one.rindex(word) for one, word in zip(text, words, strict=True)])
+    words = [line.split()[-1 - n] for line, n in zip(text, skip, strict=True)]
+    return Found(words, [line.rindex(word) for line, word in zip(text, words, strict=True)])
 
 
 @pytest.fixture
@@ -86,12 +86,12 @@ def test_waiting_requests_share_a_batch_and_one_too_many_is_turned_away(model, m
         wait_for(lambda: BATCHES)
         texts = [f"word{number}" for number in range(8)]
         others = {text: pool.submit(ask, port, request(text)) for text in texts}
-        [turned_away] = wait_for(lambda: [text for text, own in others.items() if own.done()])
+        [turned_away] = wait_for(lambda: [text for text, future in others.items() if future.done()])
         assert others.pop(turned_away).result()[0] == 503
         assert ask(port, path="/health")[0] == 200
         OPEN.set()
         assert first.result()[1]["word"] == ["first"]
-        assert all(own.result()[1]["word"] == [text] for text, own in others.items())
+        assert all(future.result()[1]["word"] == [text] for text, future in others.items())
     assert BATCHES == [1, 7]
 
 

@@ -12,7 +12,7 @@ from pipeline import Loss, Model, train_model
 from pipeline.config.sections import TrainSettings
 from pipeline.hardware import Hardware, best_precision
 from pipeline.training.batches import Examples, make_epoch, passes, sampled
-from pipeline.training.rates import learning_rate
+from pipeline.training.schedules import learning_rate
 from pipeline.training.updates import Updater
 from tests.support import toy
 from tests.support.tiny import DEVICE
@@ -220,7 +220,7 @@ def test_what_holds_pretrained_layers_back(settings, step, moves):
         TrainSettings(weight_decay=0, precision="fp32", **settings),
     )
     before, updater = copy.deepcopy(model), Updater(model, settings, Hardware(settings))
-    updater.thaw.prepare(step)
+    updater.freeze_schedule.prepare(step)
     updater.update([None], 0.01)
     pairs = zip(model.parameters(), before.parameters(), strict=True)
     assert [100 * (a - b).abs().max().item() for a, b in pairs] == pytest.approx(moves, abs=1e-3)

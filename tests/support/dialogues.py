@@ -9,7 +9,7 @@ from components.dialogue import heads
 from components.dialogue.golomb import Golomb
 from components.dialogue.one_pass import OnePassTracker
 from components.dialogue.sgd_reader import SgdReader
-from components.encoders.transformer import Transformer
+from components.encoders.transformer.model import Transformer
 
 
 def slot(name, description, values=()):

@@ -29,7 +29,9 @@ def sentences(count, seed=0):
 
 
 def text(count, seed=0):
-    return "".join(" ".join(word for word, *_ in own) + "\n" for own in sentences(count, seed))
+    return "".join(
+        " ".join(word for word, *_ in sentence) + "\n" for sentence in sentences(count, seed)
+    )
 
 
 def conllu(count, seed=0):
@@ -53,10 +55,10 @@ def _as_conllu(tagged, seed):
         f"# sent_id = {seed}-{number}\n"
         + "".join(
             f"{at}\t{word}\t_\t{tag}\t_\t_\t{at - 1}\tdep\t_\t_\n"
-            for at, (word, tag, _) in enumerate(own, 1)
+            for at, (word, tag, _) in enumerate(sentence, 1)
         )
         + "\n"
-        for number, own in enumerate(tagged)
+        for number, sentence in enumerate(tagged)
     )
 
 

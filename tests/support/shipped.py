@@ -13,10 +13,10 @@ import pytest
 
 from pipeline import ROOT, train_model
 from pipeline.config.extending import shipped_configs
-from pipeline.config.loading import load_config
 from pipeline.config.overrides import Overrides
 from pipeline.contracts import to_json
-from pipeline.runs.folder import FORMAT_VERSION
+from pipeline.runs.manifest import FORMAT_VERSION
+from pipeline.runs.targets import load_config
 from tests.support import dialogues, language, tiny
 from tests.support.language import write
 
@@ -27,6 +27,7 @@ INPUTS = {
     "context": ["Анна пила собака бегает.", "Oslo hosts the fair."],
     "question": ["собака бегает", "What is the key"],
     "text": ["Анна кошка бе", "пила лопата "],
+    "pair": [["Анна кошка", "бе"], ["пила", "лопата "]],
     "words": ["Anna founded Acme.", "Иван Петров кошка бегает ."],
     "word": ["кошка", "пила"],
     "schema": [dialogues.SCHEMA] * 2,
@@ -56,13 +57,16 @@ def train_all():
     def train(name):
         if name in outputs:
             return
-        own = {"ENCODER": gpt if name == "lm_gpt2" else encoder, "VECTORS": vectors}
+        variables = {"ENCODER": gpt if name == "lm_gpt2" else encoder, "VECTORS": vectors}
         unused = {"ENCODER"} if name == "ranker_student" else set()  # it has its teacher's
-        own = {key: own[key] for key in own.keys() & load_config(name).variables.keys() - unused}
+        variables = {
+            key: variables[key]
+            for key in variables.keys() & load_config(name).variables.keys() - unused
+        }
         for variable, source in _SOURCES.get(name, {}).items():
             train(source)
-            own[variable] = f"runs/{source}"
-        loaded = load_config(name, Overrides(own))
+            variables[variable] = f"runs/{source}"
+        loaded = load_config(name, Overrides(variables))
         tree = loaded.dump()
         for split, by_reader in sources.items():
             for entry in tree["data"].get(split, {}).values():
@@ -79,8 +83,15 @@ def train_all():
     return outputs
 
 
-def predictions(model):
-    return json.loads(to_json(model(*(INPUTS[name] for name in model.inputs))))
+def inputs_of(model, inputs=INPUTS):
+    """The rankers take pairs, though the sample of format 1 gave them single texts."""
+    if model.run_dir.name.startswith("ranker") and "pair" in inputs:
+        return {"text": inputs["pair"]}
+    return {name: inputs[name] for name in model.inputs}
+
+
+def predictions(model, inputs=INPUTS):
+    return json.loads(to_json(model(**inputs_of(model, inputs))))
 
 
 def nearly(value):

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from pipeline import UserError, experiment
-from pipeline.config.loading import load_config
+from pipeline.runs.targets import load_config
 
 GRID = {"train.learning_rate": [1e-5, 0.05]}
 

@@ -93,7 +93,7 @@ def logged(run, split):
 
 
 def manifest(run):
-    return Run(Path(run)).manifest
+    return json.loads(Path(run, "manifest.json").read_bytes())
 
 
 def set_options(overrides):

@@ -32,7 +32,6 @@ class ContextFree(WordFeaturizer):
     """One that looks at each word alone, and so computes a batch's repeated words only once."""
 
     def forward(self, batch: Sequence[Sentence]) -> Vectors:
-        """The vector of each word."""
         numbers: dict[str, int] = {}
         rows = [numbers.setdefault(word, len(numbers)) for sentence in batch for word in sentence]
         distinct = self.of_words(list(numbers))
@@ -40,5 +39,5 @@ class ContextFree(WordFeaturizer):
         return Vectors(distinct.index_select(0, packing.tensor(rows)), packing)
 
     def of_words(self, words: Sequence[str]) -> Tensor:
-        """[words, size]."""
+        """The vectors of distinct words, as [words, size]."""
         raise NotImplementedError

@@ -7,10 +7,10 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from components.encoders.dropout import Dropout, Rate
-from components.encoders.inventory import Inventoried
+from components.encoders.layers.dropout import Dropout, Rate
+from components.encoders.layers.inventory import Inventoried
+from components.encoders.layers.lstm import LstmLayer
 from components.encoders.words import ContextFree, Sentence, Size
-from components.encoders.words.recurrence import LstmLayer
 from pipeline.contracts.packing import Packing, Vectors
 
 LETTERS_AT_EACH_END = 20
@@ -28,9 +28,8 @@ class _Characters(ContextFree, Inventoried):
         self.dropout = Dropout(dropout)
 
     def survey(self, sequences: Iterable[Sentence]) -> None:
-        """Collect the letters."""
         words = {word for sentence in sequences for word in sentence}
-        self.take_stock(letter for word in words for letter in _spelt(word))
+        self.set_inventory(letter for word in words for letter in _spelt(word))
 
     def make_layers(self) -> None:
         """The table. Its last row, for unknown letters, stays zero."""
@@ -39,7 +38,7 @@ class _Characters(ContextFree, Inventoried):
     def letters(self, words: Sequence[str]) -> Vectors:
         """The vectors of each word's letters."""
         ids = [[self.numbers.get(c, len(self.numbers)) for c in _spelt(word)] for word in words]
-        packing = Packing([len(own) for own in ids], self.table.weight.device)
+        packing = Packing([len(of_word) for of_word in ids], self.table.weight.device)
         return Vectors(self.dropout(self.table(packing.tensor(np.concatenate(ids)))), packing)
 
 
@@ -90,5 +89,7 @@ class CharBiLstm(_Characters):
 def _spelt(word: str) -> list[str]:
     if len(word) > 2 * LETTERS_AT_EACH_END:
         word = word[:LETTERS_AT_EACH_END] + word[-LETTERS_AT_EACH_END:]
-    marks = [_CAPITAL] * (word[:1].isupper() + (len(word) > 1 and word.isupper()))
+    marks = [_CAPITAL] if word[:1].isupper() else []
+    if len(word) > 1 and word.isupper():
+        marks.append(_CAPITAL)
     return [_BEGIN, *marks, *word.lower(), _END]

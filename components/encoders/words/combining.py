@@ -7,10 +7,10 @@ import torch
 from pydantic import PositiveInt
 from torch import nn
 
-from components.encoders.dropout import Dropout, Rate
+from components.encoders.layers.dropout import Dropout, Rate
+from components.encoders.layers.lstm import LstmLayer
+from components.encoders.layers.standardiser import Standardiser
 from components.encoders.words import Sentence, Size, WordFeaturizer
-from components.encoders.words.recurrence import LstmLayer
-from components.encoders.words.standardising import Standardiser
 from pipeline.contracts.packing import Vectors
 
 # Unscaled, at the high rate that small networks learn at, a projection outruns the other features.
@@ -38,21 +38,13 @@ class Concatenation(WordFeaturizer):
         if not isinstance(settings["parts"], Mapping) or not settings["parts"]:
             yield "`parts` needs at least one entry, written NAME: {class_name: ...}."
 
-    def survey(self, sequences: Iterable[Sentence]) -> None:
-        """Let each part look."""
-        sentences = list(sequences)
-        for part in self._parts:
-            part.survey(sentences)
-
     def cost(self, sentence: Sentence) -> int:
-        """That of the dearest part."""
         return max(part.cost(sentence) for part in self._parts)
 
     def forward(self, batch: Sequence[Sentence]) -> Vectors:
-        """The vector of each word."""
         parts = [part(batch) for part in self._parts]
         kept = self.dropout(parts[0].values.new_ones(len(parts), len(parts[0].values), 1))
-        values = [part.values * own for part, own in zip(parts, kept, strict=True)]
+        values = [part.values * is_kept for part, is_kept in zip(parts, kept, strict=True)]
         return Vectors(torch.cat(values, 1), parts[0].packing)
 
 
@@ -63,16 +55,10 @@ class _Over(WordFeaturizer):
         super().__init__()
         self.over, self.size = over, size
 
-    def survey(self, sequences: Iterable[Sentence]) -> None:
-        """Let the inner featurizer look."""
-        self.over.survey(sequences)
-
     def cost(self, sentence: Sentence) -> int:
-        """That of the inner featurizer."""
         return self.over.cost(sentence)
 
     def forward(self, batch: Sequence[Sentence]) -> Vectors:
-        """The vector of each word."""
         return self.read(self.over(batch))
 
     def read(self, inputs: Vectors) -> Vectors:
@@ -104,7 +90,6 @@ class Lstm(_Over):
         self.layers = nn.ModuleList(LstmLayer(size, units, bidirectional) for size in sizes)
 
     def read(self, inputs: Vectors) -> Vectors:
-        """The last layer's states."""
         values, packing = inputs
         for layer in self.layers:
             values = layer(Vectors(self.dropout(values), packing))
@@ -122,7 +107,6 @@ class Neighbours(_Over):
         super().__init__(over, 3 * over.size)
 
     def read(self, inputs: Vectors) -> Vectors:
-        """The three, side by side."""
         values, packing = inputs
         edged = nn.functional.pad(packing.pad(values), (0, 0, 1, 1))
         before, after = packing.unpad(edged[:, :-2]), packing.unpad(edged[:, 2:])
@@ -144,12 +128,10 @@ class Projection(_Over):
         self.linear = nn.Linear(over.size, size)
 
     def survey(self, sequences: Iterable[Sentence]) -> None:
-        """Measure the inner featurizer's vectors."""
         super().survey(sentences := list(sequences))
         self.over.to(self.linear.weight.device)  # it may have made its layers just now
         self.standardiser.fit(sentences, lambda batch: self.over(batch).values)
 
     def read(self, inputs: Vectors) -> Vectors:
-        """The short vectors."""
         values = self.dropout(self.standardiser(inputs.values)) * _PROJECTED_SCALE
         return Vectors(self.linear(values), inputs.packing)

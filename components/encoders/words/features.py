@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import NonNegativeInt
 from torch import Tensor, nn
 
-from components.encoders.dropout import Rate, dropout
-from components.encoders.inventory import Inventoried
+from components.encoders.layers.dropout import Rate, dropout
+from components.encoders.layers.inventory import Inventoried
 from components.encoders.words import ContextFree, Sentence, Size
 from pipeline.contracts.packing import Packing
 
@@ -41,9 +41,8 @@ class WordFeatures(ContextFree, Inventoried):
         self.size, self._lengths, self._dropout = size, (prefixes, suffixes, inner), dropout
 
     def survey(self, sequences: Iterable[Sentence]) -> None:
-        """Collect the features."""
         words = {word for sentence in sequences for word in sentence}
-        self.take_stock(feature for word in words for feature in self._features(word))
+        self.set_inventory(feature for word in words for feature in self._features(word))
 
     def make_layers(self) -> None:
         """The table. Its last row is for every word, so that none is without a feature."""

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from components.encoders.tokenizer import Encoding, Ints
-from components.encoders.transformer import Transformer
+from components.encoders.transformer.model import Transformer
+from components.encoders.transformer.tokenizer import Encoding, Ints
 from components.encoders.words import Sentence, WordFeaturizer
-from components.encoders.words.memory import Memory
+from components.encoders.words.cache import VectorCache
 from pipeline.contracts.packing import CPU_TOKENS, GPU_TOKENS, Packing, Vectors, within_budget
 
 
@@ -44,47 +44,48 @@ class TransformerWords(WordFeaturizer):
         encoder.requires_grad_(not frozen)
         self._layout = encoder.tokenizer.pair_layout
         self._subwords = lru_cache(2**18)(self._tokenize)
-        self._memory = Memory()
+        self._cache = VectorCache()
 
     @staticmethod
     def fine_tunes(settings: Mapping[str, Any]) -> bool:
-        """Unless it is frozen."""
         return not settings["frozen"]
 
     def survey(self, sequences: Iterable[Sentence]) -> None:
         """Show the encoder the sentences. If it is frozen, it reads them now."""
         sentences = [sentence for sentence in sequences if sentence]
-        self.encoder.survey(map(" ".join, sentences))
+        super().survey(sentences)
         self._subwords.cache_clear()
         if self._frozen:
             self.encoder.eval()
-            self._memory.fill(sentences, self._encode, self.cost)
+            self._cache.fill(sentences, self._encode, self.cost)
 
     def cost(self, sentence: Sentence) -> int:
-        """Its subwords."""
         return sum(len(self._subwords(word)) for word in sentence) + 2
 
     def forward(self, batch: Sequence[Sentence]) -> Vectors:
-        """The vector of each word."""
-        packing = Packing([len(sentence) for sentence in batch], self.encoder.network.device)
+        packing = Packing([len(sentence) for sentence in batch], self.encoder.device)
         if not (self._frozen and self.training):
             return Vectors(self._encode(batch), packing)
         self.encoder.eval()
-        return Vectors(self._memory.recall(batch, self._encode), packing)
+        return Vectors(self._cache.recall(batch, self._encode), packing)
 
     def _encode(self, batch: Sequence[Sentence]) -> Tensor:
         words = [[self._subwords(word) for word in sentence] for sentence in batch]
-        windows = [window for own in words for window in self._windows(np.concatenate(own))]
+        windows = [
+            window for of_sentence in words for window in self._windows(np.concatenate(of_sentence))
+        ]
         parts = []
         # On a CPU, small passes let a server answer others during a very long sentence.
-        is_cpu = self.encoder.network.device.type == "cpu"
+        is_cpu = self.encoder.device.type == "cpu"
         budget = CPU_TOKENS if is_cpu and not self.training else GPU_TOKENS
         for group in within_budget(windows, lambda window: len(window[0].ids), budget):
             encodings, is_core = zip(*group, strict=True)
             values, packing = self.encoder(encodings)
             rows = packing.tensor(np.flatnonzero(np.concatenate(is_core)))
             parts.append(values.index_select(0, rows).float())
-        by_word = Packing([len(ids) for own in words for ids in own], parts[0].device)
+        by_word = Packing(
+            [len(ids) for of_sentence in words for ids in of_sentence], parts[0].device
+        )
         return (by_word.first if self.pooling == "first" else by_word.mean)(torch.cat(parts))
 
     def _windows(self, ids: Ints) -> Iterator[tuple[Encoding, np.ndarray]]:

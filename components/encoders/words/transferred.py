@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from components.encoders.layers.standardiser import Standardiser
 from components.encoders.words import Sentence, WordFeaturizer
-from components.encoders.words.memory import Memory
-from components.encoders.words.standardising import Standardiser
+from components.encoders.words.cache import VectorCache
 from pipeline.contracts.neural import Model
 from pipeline.contracts.packing import Packing, Vectors
 from pipeline.errors import UserError
@@ -34,43 +34,38 @@ class Transferred(WordFeaturizer):
                 "`transformer_words`, and an embedder's in `frozen_vectors`."
             )
         self._layers = inner.layer_count
-        self.size, self._memory = inner.size // self._layers, Memory() if frozen else None
+        self.size, self._cache = inner.size // self._layers, VectorCache() if frozen else None
         if not frozen:
             self.tuned = inner = inner.trainable_copy()
         self._inner = [inner]  # a list hides a frozen one from training and from saving
         self.standardiser = Standardiser(inner.size)
         if self._layers > 1:
-            self.mix, self.scale = (
-                nn.Parameter(torch.zeros(self._layers)),
-                nn.Parameter(torch.ones(1)),
-            )
+            self.mix = nn.Parameter(torch.zeros(self._layers))
+            self.scale = nn.Parameter(torch.ones(1))
 
     @staticmethod
     def fine_tunes(settings: Mapping[str, Any]) -> bool:
-        """Unless it is frozen."""
         return not settings["frozen"]
 
     def survey(self, sequences: Iterable[Sentence]) -> None:
         """Standardise the source's vectors; and if it is frozen, keep them."""
         sentences = list(sequences)
         self._inner[0].eval()
-        if self._memory:
-            self._memory.fill(sentences, self._compute, self.cost)
+        if self._cache:
+            self._cache.fill(sentences, self._compute, self.cost)
         self.standardiser.fit(sentences, self._raw)
 
     def pretrained_layers(self) -> list[list[nn.Parameter]]:
         """A copy that is fine-tuned counts as one layer, unless it tells of its own."""
-        if self._memory:
+        if self._cache:
             return []
         return self.tuned.layers_from_input()
 
     def cost(self, sentence: Sentence) -> int:
-        """That of the source."""
         return self._inner[0].cost(sentence)
 
     def forward(self, batch: Sequence[Sentence]) -> Vectors:
-        """The vector of each word."""
-        if self._memory:
+        if self._cache:
             self._inner[0].eval()
         values = self.standardiser(self._raw(batch))
         if self._layers > 1:
@@ -79,7 +74,7 @@ class Transferred(WordFeaturizer):
         return Vectors(values, Packing([len(sentence) for sentence in batch], values.device))
 
     def _raw(self, batch: Sequence[Sentence]) -> Tensor:
-        remembers = self._memory if self.training else None
+        remembers = self._cache if self.training else None
         return remembers.recall(batch, self._compute) if remembers else self._compute(batch)
 
     def _compute(self, batch: Sequence[Sentence]) -> Tensor:

@@ -9,8 +9,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from components.classification.bag_of_words import BagOfWords, stacked
 from components.classification.classifier import Classifier
-from components.classification.head import ClassHead, Taught
-from components.encoders.transformer import Transformer
+from components.classification.head import ClassHead, TeacherTarget
+from components.encoders.transformer.model import Transformer
 from pipeline import Packing, UserError, Vectors, build_model, train_model
 from tests.support import language, tiny
 from tests.support.docs import blocks
@@ -34,7 +34,7 @@ def sets():
 @pytest.mark.parametrize("name", ["tfidf", "frozen", "transformer", "bilstm"])
 def test_each_config_learns_and_labels_alike_in_any_batch(name, sets, encoders):
     write("vectors.txt", "кошка 1 0\nпила 0 1\n")
-    own = {
+    by_name = {
         "frozen": {"ENCODER": encoders["bert"], "chainer.linear.c": 1e4},
         "transformer": {
             "ENCODER": encoders["roberta"],
@@ -44,7 +44,7 @@ def test_each_config_learns_and_labels_alike_in_any_batch(name, sets, encoders):
         },
         "bilstm": {"VECTORS": "vectors.txt", "train.epochs": 4},
     }
-    settings = sets | own.get(name, {}) | {"chainer.out": ["predicted", "probabilities"]}
+    settings = sets | by_name.get(name, {}) | {"chainer.out": ["predicted", "probabilities"]}
     assert train_model(f"classify_{name}", settings).scores["table"]["accuracy"] >= 85
     shutil.move(f"runs/classify_{name}", "moved")
     model = build_model("moved")
@@ -111,10 +111,10 @@ def test_the_students_loss_is_the_published_one():
     logits = head.projection(vectors.values)
     plain = torch.nn.functional.cross_entropy(logits, torch.tensor([1, 0]), reduction="none")
     error = torch.nn.functional.mse_loss(logits[0], torch.tensor([-1.0, 2.0]))
-    total, items = head.loss(vectors, [Taught("b", {"b": 2.0, "a": -1.0}), "a"])
+    total, items = head.loss(vectors, [TeacherTarget("b", {"b": 2.0, "a": -1.0}), "a"])
     torch.testing.assert_close(total / items, (0.3 * plain[0] + 0.7 * error + plain[1]) / 2)
     with pytest.raises(UserError, match="the teacher has no label 'a'"):
-        head.loss(vectors, [Taught("b", {"b": 2.0}), "a"])
+        head.loss(vectors, [TeacherTarget("b", {"b": 2.0}), "a"])
 
 
 def test_a_student_starts_from_its_teachers_layers_which_run_once(sets, encoders, monkeypatch):
@@ -139,6 +139,6 @@ def test_a_student_starts_from_its_teachers_layers_which_run_once(sets, encoders
     still = {"train.learning_rate": 1e-30, "train.weight_decay": 0, "train.max_steps": 1}
     train_model(config, sets | still | {"chainer.classifier.featurizer.layers": 1}, run_dir="still")
     file = "model/classifier/featurizer/model.safetensors"
-    own, teachers = load_file(Path("still", file)), load_file(Path("runs/teacher", file))
-    assert len(own) < len(teachers)
-    torch.testing.assert_close(own, {name: teachers[name] for name in own})
+    students, teachers = load_file(Path("still", file)), load_file(Path("runs/teacher", file))
+    assert len(students) < len(teachers)
+    torch.testing.assert_close(students, {name: teachers[name] for name in students})

@@ -40,10 +40,42 @@ def test_a_bare_path_is_refused_where_the_sets_disagree(cli):
     )
 
 
+@pytest.mark.parametrize(("train", "test"), [("a.csv", "b.csv"), ("table=a.csv", "table=b.csv")])
+def test_a_test_file_is_scored_on_the_column_that_was_trained_on(cli, train, test):
+    write("a.csv", "text,label,mood\nwarm,0,1\nfine,1,1\ndull,0,0\nslow,1,0\n")
+    write("b.csv", "text,label,mood\nso warm,0,1\nso slow,1,0\n")
+    setting = f"data.train.{'table' if '=' in train else 'a'}.label_column=mood"
+    command = ["train", "classify_tfidf", "--train", train, "--test", test, "--set", setting]
+    [trained] = cli(*command, "--json").json().values()
+    assert (
+        trained["accuracy"]
+        == cli("evaluate", "--test", "b.csv", "--json").json()["b"]["accuracy"]
+        == 100
+    )
+
+
+def test_a_run_in_another_encoding_garbles_no_utf8_file(cli):
+    rows = "text,label\nтёплый,1\nскучный,0\n"
+    write("old.csv", rows.encode("cp1251"))
+    cli("train", "classify_tfidf", "--train", "old.csv", "--set", "data.train.old.encoding=cp1251")
+    assert cli("evaluate", "--test", "old.csv", "--json").json()["old"]["accuracy"] == 100
+    cli("evaluate", "--test", write("new.csv", rows)).fails_with("is UTF-8, not cp1251")
+
+
+def test_a_model_of_pairs_takes_no_single_text(encoders, cli):
+    write("pairs.csv", "text,text2,label\nthe key,is brass,1\nOslo,the fair,0\n")
+    settings = {"data.train.table.source": "pairs.csv", "data.test": None, "train.epochs": 1}
+    model = train_model("classify_transformer", settings | {"ENCODER": encoders["bert"]})
+    with pytest.raises(UserError, match="trained on pairs"):
+        model(pandas.read_csv("pairs.csv"))
+    cli("evaluate", "--test", write("films.csv", FILMS)).fails_with("the training data has pairs")
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         ("text,label\nwarm,positive\ndull,negative\n", "knows no label"),
+        ("text,is_verified\nwarm,0\ndull,0\n", "it has no labels"),
         ("ticket_id,text\nT1,warm\nT2,dull\n", "it has no labels"),
     ],
 )

@@ -8,22 +8,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.ceiling import ceiling_states
 from components.dialogue.dialogues import SYSTEM, USER, Utterance, utterances
+from components.dialogue.instances import frame_instances
 from components.dialogue.layout import Item, Layout
-from components.dialogue.lessons import lessons
 from components.dialogue.metrics import JointGoalAccuracy
 from components.dialogue.passage import Passage, occurrence
 from components.dialogue.questions import Asks, Key
 from components.dialogue.targets import teach
-from components.encoders.sources import locate
-from components.encoders.tokenizer import Tokenizer
+from components.encoders.transformer.sources import locate
+from components.encoders.transformer.tokenizer import Tokenizer
 from tests.support import dialogues, tiny
 
 
 def ceiling(tracker, path, system_actions=True):
     schemas, said, golds = dialogues.columns(path)
     states = [
-        tracker.ceiling(*row, system_actions) for row in zip(schemas, said, golds, strict=True)
+        ceiling_states(tracker, *row, system_actions)
+        for row in zip(schemas, said, golds, strict=True)
     ]
     return JointGoalAccuracy(fuzzy=False)(schemas, golds, states).value
 
@@ -63,7 +65,7 @@ def targets(tracker, entry, hide_actions=False):
             key: question.outcomes[target] if isinstance(target, int) else target
             for key, question, target in teach(tracker.inquiry(view), truth)
         }
-        for view, truth in lessons(utterances(schema, dialogue), gold, hide_actions)
+        for view, truth in frame_instances(utterances(schema, dialogue), gold, hide_actions)
     ]
 
 
@@ -121,15 +123,15 @@ def test_no_token_of_a_prompt_or_a_passage_is_lost(encoders):
     )
     def check(groups, said, max_length):
         prompt = [
-            [Item((g, n), text) for n, text in enumerate(own)] for g, own in enumerate(groups)
+            [Item((g, n), text) for n, text in enumerate(texts)] for g, texts in enumerate(groups)
         ]
         passage = Passage([Utterance(USER, said, (), ())], tokenize)
         layout = Layout([prompt], passage, tokenize, pair, max_length)
         assert max(len(encoding.ids) for encoding in layout.encodings) <= max_length
         ids = np.concatenate([encoding.ids for encoding in layout.encodings])
         for name, text in (item for group in prompt for item in group):
-            own, read = tokenize(text).ids.tolist(), ids[layout.rows(name)].tolist()
-            assert sorted(read) == sorted(own * (len(read) // len(own))) != []
+            expected, read = tokenize(text).ids.tolist(), ids[layout.rows(name)].tolist()
+            assert sorted(read) == sorted(expected * (len(read) // len(expected))) != []
             rows = layout.passage_rows(name, np.arange(len(passage.ids)))
             assert ids[rows].tolist() == passage.ids.tolist()
 

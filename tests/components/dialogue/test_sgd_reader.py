@@ -69,11 +69,11 @@ def test_a_malformed_schema_is_named(path, value, told):
 
 
 def test_a_folder_that_is_not_one_set_is_refused():
-    one = dialogues.dialogue(0)
+    entry = dialogues.dialogue(0)
     cases = {
-        "has that id too": dialogues.folder("twice", [one, one]),
+        "has that id too": dialogues.folder("twice", [entry, entry]),
         "while other dialogues": dialogues.folder(
-            "mixed", [one, *dialogues.without_labels([dialogues.dialogue(1)])]
+            "mixed", [entry, *dialogues.without_labels([dialogues.dialogue(1)])]
         ),
         "Name the folder that holds it": "twice/dialogues_001.json",
         "one of its folders: mixed, twice": ".",
@@ -81,7 +81,7 @@ def test_a_folder_that_is_not_one_set_is_refused():
     for told, path in cases.items():
         with pytest.raises(UserError, match=told):
             dialogues.columns(path)
-    (dialogues.folder("cut", [one]) / "dialogues_002.json").touch()
+    (dialogues.folder("cut", [entry]) / "dialogues_002.json").touch()
     with pytest.raises(UserError, match=r"dialogues_002\.json is empty"):
         dialogues.columns("cut")
 

@@ -177,7 +177,7 @@ def test_a_qa_run_starts_off_the_free_form_filler(encoders):
     changes = settings(str(first.run_dir), Path.cwd())
     changes |= {"train.max_steps": 1, "train.learning_rate": 1e-12, "data.test.dev.limit": 1}
     weights = toy.saved_weights(train_model("sgd_golomb", changes).run_dir)
-    expected = BertReader(str(first.run_dir)).head.projection.weight
+    expected = BertReader(str(first.run_dir / "model/reader")).head.projection.weight
     torch.testing.assert_close(weights["free_form_filler.projection.weight"], expected)
 
 
@@ -190,7 +190,8 @@ def test_the_examples_in_the_docs_work(one_pass, capsys):
     schema, entries = blocks("dialogue.md", "json")
     Path("schema.json").write_text(schema)
     shutil.copytree(one_pass.run_dir, "runs/sgd_tracker")
-    exec(blocks("dialogue.md", "python")[0], {})
-    assert "'Taxi_1': {'active_intent'" in capsys.readouterr().out
+    exec(blocks("dialogue.md", "python")[0], names := {})
+    assert capsys.readouterr().out.count("{'active_intent'") == 2
+    assert list(names["session"].states) == ["Cafe_1", "Taxi_1"]
     path = dialogues.folder("own", json.loads(entries), json.loads(schema))
     assert dialogues.columns(path)[2][0][0]["Cafe_1"]["slot_values"] == {"city": ["Oslo"]}

@@ -12,7 +12,7 @@ from components.embeddings import corpus as corpus_module
 from components.embeddings.corpus import Corpus
 from components.embeddings.counting import Ppmi, Svd
 from components.embeddings.glove import GloveLoss
-from components.embeddings.predicting import FastText, Sgns, default_epochs
+from components.embeddings.word2vec import FastText, Sgns, default_epochs
 from pipeline import UserError, build_model, evaluate_model, train_model
 from tests.support import language, toy
 from tests.support.language import write

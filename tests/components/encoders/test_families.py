@@ -10,9 +10,11 @@ import transformers
 
 from components.classification.classifier import Classifier
 from components.classification.head import ClassHead
-from components.encoders import attention, transformer
-from components.encoders.families import PROVEN, REFUSED
-from components.encoders.transformer import Transformer
+from components.encoders.transformer import attention
+from components.encoders.transformer import model as transformer_model
+from components.encoders.transformer.families import PROVEN, REFUSED
+from components.encoders.transformer.model import Transformer
+from components.encoders.transformer.options import FineTuningOptions
 from components.language_models.causal import CausalLm
 from components.qa.bert_reader import BertReader
 from components.qa.windows import QaWindows
@@ -86,9 +88,9 @@ def test_fewer_blocks_reload_as_they_were_or_are_refused(family, tmp_path):
     folder = tiny.of_any_family(family, tmp_path / "whole")
     if not (family in PROVEN and PROVEN[family].can_drop_blocks):
         with pytest.raises(UserError, match="blocks can't be dropped"):
-            Transformer(folder, layers=2)
+            Transformer(folder, FineTuningOptions(layers=2))
         return
-    encoder = Transformer(folder, layers=2).eval()
+    encoder = Transformer(folder, FineTuningOptions(layers=2)).eval()
     encoder.save(tmp_path / "part")
     batch = encoder.encode(TEXTS)
     expected = [output[0][0] for output in stock_outputs("AutoModel", tmp_path / "part", batch)]
@@ -106,7 +108,9 @@ def test_a_refused_family_is_named_with_the_reason(family, tmp_path):
 
 @pytest.mark.parametrize("family", ["bart", "flaubert"])
 def test_dropout_turns_no_layerdrop_on(family, tmp_path):
-    settings = Transformer(tiny.of_any_family(family, tmp_path), 0.2).network.config.to_dict()
+    settings = Transformer(
+        tiny.of_any_family(family, tmp_path), FineTuningOptions(dropout=0.2)
+    )._network.config.to_dict()
     assert settings["dropout"] == settings["attention_dropout"] == 0.2
     assert {rate for name, rate in settings.items() if "layerdrop" in name} == {0}
 
@@ -140,8 +144,8 @@ def test_a_device_without_fused_dropout_takes_the_plain_path(family, encoders, m
 
     monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", as_on_apples_gpu)
     monkeypatch.setattr(attention, "one_by_one", attention.all_at_once)
-    for module in (attention, transformer):
+    for module in (attention, transformer_model):
         monkeypatch.setattr(module, "lacks_fused_dropout", lambda device: True)
-    encoder = Transformer(encoders[family], dropout=0.5).train()
+    encoder = Transformer(encoders[family], FineTuningOptions(dropout=0.5)).train()
     batch = encoder.encode(TEXTS)
     assert not torch.equal(encoder(batch).values, encoder(batch).values)

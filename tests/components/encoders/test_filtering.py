@@ -7,10 +7,10 @@ import transformers
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from components.encoders.filtering import FilteredEncoder
+from components.encoders.transformer.filtering import FilteredEncoder
 from pipeline import UserError, build_model, train_model
-from pipeline.config.loading import load_config
 from pipeline.config.overrides import Overrides
+from pipeline.runs.targets import load_config
 from tests.support import tiny, toy
 
 CORPUS = "What is the key? The key is brass now.\n"

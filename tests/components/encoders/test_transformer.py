@@ -9,12 +9,13 @@ import torch
 import transformers
 from safetensors.torch import load_file, save_file
 
-from components.encoders import attention
-from components.encoders.dropout import dropout
-from components.encoders.families import PROVEN
-from components.encoders.sources import locate
-from components.encoders.span_head import SpanHead
-from components.encoders.transformer import Transformer
+from components.encoders.layers.dropout import dropout
+from components.encoders.layers.span_head import SpanHead
+from components.encoders.transformer import attention
+from components.encoders.transformer.families import PROVEN
+from components.encoders.transformer.model import Transformer
+from components.encoders.transformer.options import FineTuningOptions
+from components.encoders.transformer.sources import locate
 from pipeline import Packing, UserError
 from tests.support import tiny
 
@@ -43,7 +44,10 @@ def test_packed_equals_padded_in_outputs_and_gradients(encoders, family, path, m
     if path == "gpu":
         monkeypatch.setattr(attention, "one_by_one", attention.all_at_once)
     rate = 1e-12 if path == "cpu with dropout" else 0.0
-    packed, padded = (Transformer(encoders[family], rate, packed) for packed in (True, False))
+    packed, padded = (
+        Transformer(encoders[family], FineTuningOptions(packed, dropout=rate))
+        for packed in (True, False)
+    )
     assert (packed.packed, padded.packed) == (True, False)
     ours, stock = outputs_and_gradients(packed), outputs_and_gradients(padded)
     assert all(gradient is not None for gradient in ours[1].values())

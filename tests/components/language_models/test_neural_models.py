@@ -9,12 +9,13 @@ import torch
 import transformers
 
 from components.encoders.sentence_encoder import SentenceEncoder
-from components.encoders.sources import locate
-from components.encoders.tokenizer import Tokenizer
-from components.encoders.vocabulary import extend
+from components.encoders.transformer.options import FineTuningOptions
+from components.encoders.transformer.sources import locate
+from components.encoders.transformer.tokenizer import Tokenizer
+from components.encoders.transformer.vocabulary import extend
 from components.encoders.words.characters import CharCnn
 from components.language_models.causal import CausalLm
-from components.language_models.completing import NextWords
+from components.language_models.completion import NextWords
 from components.language_models.lstm import LstmLm
 from components.language_models.masked import MaskedLm
 from components.language_models.vocabulary import TextVocabulary
@@ -63,7 +64,7 @@ def test_a_lines_probability_is_the_product_of_each_next_units(unit):
     assert rows.sum(1) == pytest.approx(1, abs=1e-5)
     assert scored.log_probability == pytest.approx(np.log(rows[range(len(rows)), ids[1:]]).sum())
     stretches = list(model.instances("a zz ab c", random.Random(0)))
-    assert [unit for own in stretches for unit in own.ids[1:]] == ids[1:]
+    assert [unit for stretch in stretches for unit in stretch.ids[1:]] == ids[1:]
 
 
 def test_a_model_that_reads_letters_completes_after_an_unknown_word_as_it_scores():
@@ -87,13 +88,13 @@ def test_backward_is_forward_on_the_reversed_line():
 
 def test_flairs_halves_each_see_the_word_and_one_side():
     featurizer = untrained("character", "both").featurizer
-    one, other_before, other_after, other_word = (
+    plain, other_before, other_after, other_word = (
         featurizer([words]).values[1].chunk(2)
         for words in (["a", "ab", "c"], ["b", "ab", "c"], ["a", "ab", "b"], ["a", "bb", "c"])
     )
     alike = [
-        [torch.allclose(a, b) for a, b in zip(one, own, strict=True)]
-        for own in (other_before, other_after, other_word)
+        [torch.allclose(a, b) for a, b in zip(plain, changed, strict=True)]
+        for changed in (other_before, other_after, other_word)
     ]
     assert alike == [[False, True], [True, False], [False, False]]
 
@@ -161,8 +162,8 @@ def test_the_causal_loss_equals_transformers_and_windows_score_each_token_once(g
     whole = model.opening("the key is brass " * 9 + "\n")
     stretches = list(model.instances("the key is brass " * 9, random.Random(0)))
     assert long.units == len(whole) - 1 > 32
-    assert [token for own in stretches for token in own.gold] == whole[1:]
-    assert [token for own in stretches for token in own.ids] == whole[:-1]
+    assert [token for stretch in stretches for token in stretch.gold] == whole[1:]
+    assert [token for stretch in stretches for token in stretch.ids] == whole[:-1]
 
 
 def test_a_causal_transformer_is_fine_tuned(gpt):
@@ -170,27 +171,27 @@ def test_a_causal_transformer_is_fine_tuned(gpt):
     settings = {"ENCODER": gpt, "data.train.corpus.source": "text.txt", "train.epochs": 20}
     train_model("lm_gpt2", settings | {"train.learning_rate": 1e-2})
     words, _ = build_model("runs/lm_gpt2")(["the key ", "the key is br"])
-    assert [own[0] for own in words] == ["is", "brass"]
+    assert [ranked[0] for ranked in words] == ["is", "brass"]
 
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)
 def test_the_masked_loss_equals_transformers(family, encoders):
     model = MaskedLm(encoders[family], mask_rate=0.5).eval()
-    [one] = model.instances("Oslo hosts Москва the fair now", random.Random(0))
-    labels = torch.full((1, len(one.ids)), -100)
-    labels[0, one.places] = torch.from_numpy(one.gold).long()
-    total, items = model([one])
-    model.encoder.network.set_attn_implementation("sdpa")
-    expected = model.encoder.network(torch.from_numpy(one.ids).long()[None], labels=labels).loss
+    [masked] = model.instances("Oslo hosts Москва the fair now", random.Random(0))
+    labels = torch.full((1, len(masked.ids)), -100)
+    labels[0, masked.places] = torch.from_numpy(masked.gold).long()
+    total, items = model([masked])
+    model.encoder._network.set_attn_implementation("sdpa")
+    expected = model.encoder._network(torch.from_numpy(masked.ids).long()[None], labels=labels).loss
     torch.testing.assert_close(total / items, expected)
 
 
 def test_whole_words_are_masked_at_the_rate_and_half_of_the_pairs_are_true(encoders):
     model, rng = MaskedLm(encoders["bert"], next_sentence=True), random.Random(0)
-    singles = [one for _ in range(200) for one in model.instances("Москва " * 10, rng)]
-    assert {len(one.places) for one in singles} == {6, 12}
-    assert np.mean([len(one.places) for one in singles]) == pytest.approx(9, abs=0.7)
-    masks = np.concatenate([one.ids[one.places] == 4 for one in singles])
+    singles = [masked for _ in range(200) for masked in model.instances("Москва " * 10, rng)]
+    assert {len(masked.places) for masked in singles} == {6, 12}
+    assert np.mean([len(masked.places) for masked in singles]) == pytest.approx(9, abs=0.7)
+    masks = np.concatenate([masked.ids[masked.places] == 4 for masked in singles])
     assert masks.mean() == pytest.approx(0.8, abs=0.04)
     [chinese] = model.instances("图书馆在杭州西边", rng)
     assert len(chinese.places) <= 2
@@ -198,7 +199,7 @@ def test_whole_words_are_masked_at_the_rate_and_half_of_the_pairs_are_true(encod
         f"What is the key {'now ' * 9}{n}. Oslo hosts the fair {'now ' * 9}." for n in range(50)
     ]
     model.survey(lines)
-    pairs = [one.is_next for line in lines * 4 for one in model.instances(line, rng)]
+    pairs = [masked.is_next for line in lines * 4 for masked in model.instances(line, rng)]
     assert 70 < pairs.count(True) < 130 and pairs.count(True) + pairs.count(False) == 200
 
 
@@ -225,27 +226,27 @@ def test_missing_letters_are_added_and_known_text_reads_as_before(family, encode
             [encoding] = model.encoder.encode([text])
             return encoding.ids.tolist(), model.encoder([encoding]).values
 
-    model = MaskedLm(encoders[family], new_letters=True)
+    model = MaskedLm(encoders[family], options=FineTuningOptions(new_letters=True))
     unknown, before = model.encoder.tokenizer.unknown_id, read(model, "Oslo hosts Москва")
     assert unknown in read(model, KOMI)[0]
     model.survey([f"{KOMI} {number}" for number in range(5)] + ["a rare ÿ"])
     model.save(tmp_path)
     stock = transformers.AutoTokenizer.from_pretrained(tmp_path)
     assert stock(KOMI).input_ids == read(model, KOMI)[0]
-    for own in (model, MaskedLm(str(tmp_path))):
-        assert unknown not in read(own, KOMI)[0] and unknown in read(own, "ÿ")[0]
-        torch.testing.assert_close(read(own, "Oslo hosts Москва"), before)
-        torch.testing.assert_close(read(own, "вӧл")[1], read(own, "вол")[1])
-        with own.inference():
-            [one], [other] = own.predict([KOMI]), model.predict([KOMI])
-        assert one.log_probability == pytest.approx(other.log_probability)
+    for candidate in (model, MaskedLm(str(tmp_path))):
+        assert unknown not in read(candidate, KOMI)[0] and unknown in read(candidate, "ÿ")[0]
+        torch.testing.assert_close(read(candidate, "Oslo hosts Москва"), before)
+        torch.testing.assert_close(read(candidate, "вӧл")[1], read(candidate, "вол")[1])
+        with candidate.inference():
+            [found], [other] = candidate.predict([KOMI]), model.predict([KOMI])
+        assert found.log_probability == pytest.approx(other.log_probability)
 
 
 @pytest.mark.parametrize(("family", "new_letters"), [("roberta", True), ("bert", False)])
 def test_no_letter_is_added_to_a_tokenizer_of_bytes_or_against_the_config(
     family, new_letters, encoders
 ):
-    model = MaskedLm(encoders[family], new_letters=new_letters)
+    model = MaskedLm(encoders[family], options=FineTuningOptions(new_letters=new_letters))
     before = model.checksum()
     model.survey([f"{KOMI} {number}" for number in range(5)])
     assert model.checksum() == before
@@ -264,7 +265,7 @@ def test_unknown_letters_stand_beside_the_scores_until_a_training_adds_them(enco
         return scores["treebank"].get("unknown_token_rate")
 
     assert unknown_rate({}) is None
-    assert "##ӧ" in Tokenizer(locate("runs/pos_transformer")).ids
+    assert "##ӧ" in Tokenizer(locate("runs/pos_transformer/model/tagger/featurizer/encoder")).ids
     as_published = {"chainer.tagger.featurizer.new_letters": False}
     assert unknown_rate(as_published) > 3
     train_model("lm_masked", once | {"data.train.corpus.source": "text.txt"})

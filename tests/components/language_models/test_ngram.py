@@ -45,20 +45,24 @@ def test_it_equals_nltks(order):
         return [tuple(units[end - n : end]) for end in ends for n in range(1, order + 1)]
 
     theirs = KneserNeyInterpolated(order, discount=0.6)
-    theirs.fit([ngrams(padded(line)) for line in lines], [u for o in lines for u in padded(o)])
+    theirs.fit(
+        [ngrams(padded(line)) for line in lines], [u for line in lines for u in padded(line)]
+    )
     scored = ours(others)
-    assert sum(own.unknown for own in scored)
-    for line, own in zip(others, scored, strict=True):
+    assert sum(outcome.unknown for outcome in scored)
+    for line, outcome in zip(others, scored, strict=True):
         longest = [ngram for ngram in ngrams(padded(line)) if len(ngram) == order]
         expected = sum(math.log(theirs.score(ngram[-1], ngram[:-1])) for ngram in longest)
-        assert (own.log_probability, own.units) == (pytest.approx(expected), len(longest))
+        assert (outcome.log_probability, outcome.units) == (pytest.approx(expected), len(longest))
 
 
 def test_perplexity_states_what_it_is_of():
     model = fitted(["a b", "a c", "a b"], min_count=2)
     scored = model(["a b", "a zzz b"])
     score = Perplexity()(scored)
-    assert score.value == pytest.approx(np.exp(-sum(own.log_probability for own in scored) / 7))
+    assert score.value == pytest.approx(
+        np.exp(-sum(outcome.log_probability for outcome in scored) / 7)
+    )
     assert score.parts == {"words": 7, "vocabulary": 4, "unknown_rate": pytest.approx(100 / 7)}
 
 
@@ -68,7 +72,7 @@ def test_from_a_text_file_to_completions(cli):
     command = ["train", "lm_ngram", "--train", "text.txt", "--test", "more.txt"]
     assert cli(*command, "--set", "data.holdout=0", "--json").json()["more"]["perplexity"] > 1
     words, probabilities = build_model("runs/lm_ngram")(["the old ", "The old LI", "lio", "", "zz"])
-    assert [own[:2] for own in words[:3]] == [["library", "lion"]] * 2 + [["lion"]]
+    assert [ranked[:2] for ranked in words[:3]] == [["library", "lion"]] * 2 + [["lion"]]
     assert (words[3][0], words[4]) == ("the", [])
     assert probabilities[0][:2] == probabilities[1]
 

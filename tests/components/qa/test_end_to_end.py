@@ -10,6 +10,7 @@ import pytest
 import torch
 import transformers
 
+from components.encoders.transformer.options import FineTuningOptions
 from components.qa.answers import locate
 from components.qa.bert_reader import NO_ANSWER, BertReader
 from components.qa.squad_reader import SquadReader
@@ -199,7 +200,7 @@ def test_fifty_fast_steps_equal_fifty_plain_ones(encoders, family):
     records = list(SquadReader().read(tiny.DEMO / "en-train.jsonl"))
     columns = {name: [r.values[name] for r in records] for name in SquadReader.columns}
     windows = QaWindows(encoders[family], 96)(columns["context"], columns["question"])
-    fast = BertReader(encoders[family], dropout=0.0).to(tiny.DEVICE)
+    fast = BertReader(encoders[family], FineTuningOptions(dropout=0.0)).to(tiny.DEVICE)
     instances = [
         w
         for row in zip(windows, columns["answers"], strict=True)
@@ -235,7 +236,7 @@ def test_fifty_fast_steps_equal_fifty_plain_ones(encoders, family):
         "1.output.LayerNorm.bias",
         "1.output_layer_norm.bias",
     )
-    for name, weight in fast.encoder.network.named_parameters():
+    for name, weight in fast.encoder._network.named_parameters():
         if not name.endswith(shifts):
             torch.testing.assert_close(
                 weight.cpu(), plain.get_parameter(name), atol=1e-4, rtol=0, msg=name
@@ -282,7 +283,9 @@ def test_an_encoder_that_was_trained_on_the_test_file_is_noticed(encoders, cli):
     files = ["--train", tiny.DEMO / "ru-test.jsonl", "--test", tiny.DEMO / "en-train.jsonl"]
     printed = cli("check", "demo", "--data", "--set", "ENCODER=runs/demo", *files).out
     assert re.search("demo was trained on the text or document of .* test.en-train", printed)
-    own = ["--train", tiny.DEMO / "ru-test.jsonl", "--set", "train.max_steps=1"]
-    assert cli("train", "demo", "--set", "ENCODER=runs/demo", *own, "--run-dir", "next").code == 0
+    options = ["--train", tiny.DEMO / "ru-test.jsonl", "--set", "train.max_steps=1"]
+    assert (
+        cli("train", "demo", "--set", "ENCODER=runs/demo", *options, "--run-dir", "next").code == 0
+    )
     printed = cli("check", "demo", "--data", "--set", "ENCODER=next/model/reader", *files).out
     assert re.search("next was trained on the text or document of .* test.en-train", printed)

@@ -10,9 +10,9 @@ import yaml
 from components.encoders.sentence_encoder import SentenceEncoder
 from components.qa.squad_reader import SquadReader
 from pipeline import build_model, train_model
-from pipeline.config.loading import load_config
 from pipeline.config.overrides import Overrides
-from pipeline.datasets import load_sets
+from pipeline.data.sets import load_sets
+from pipeline.runs.targets import load_config
 from tests.support import language, tiny
 from tests.support.language import write
 
@@ -68,7 +68,9 @@ def test_an_empty_folder_and_an_unreadable_file(documents, cli):
 def test_the_cascade_trains_its_children_and_scores_every_stage(encoders):
     for name, seed in (("train", 0), ("test", 1)):
         lines = [line for line in language.text(40, seed).splitlines() if len(line.split()) > 4]
-        tiny.write_questions(f"{name}.jsonl", [(own, own[-14:], own.split()[0]) for own in lines])
+        tiny.write_questions(
+            f"{name}.jsonl", [(line, line[-14:], line.split()[0]) for line in lines]
+        )
 
     def config(name, base, train, test=None, **more):
         data = {
@@ -133,11 +135,11 @@ def test_a_sentence_encoder_pools_as_its_files_say_also_once_saved(encoders):
 
 
 def test_no_held_out_or_barred_paragraph_is_trained_on_even_as_a_negative():
-    rows = [(own, own[-14:], "zzz") for own in language.text(40).splitlines()]
+    rows = [(line, line[-14:], "zzz") for line in language.text(40).splitlines()]
     data = {"source": tiny.write_questions("all.jsonl", rows)}
     data |= {"class_name": "qa_pairs_reader", "without": tiny.write_questions("b.jsonl", rows[:5])}
     changes = Overrides({"data": {"train": {"own": data}, "holdout": 0.2}})
-    train, valid = (own.columns() for own in load_sets(load_config("ranker_mbert", changes)))
+    train, valid = (data.columns() for data in load_sets(load_config("ranker_mbert", changes)))
     pairs = zip(valid["text"], valid["label"], strict=True)
     unseen = {text for (_, text), label in pairs if label == "relevant"} | {
         row[0] for row in rows[:5]

@@ -59,7 +59,7 @@ def test_tokens_are_kept_and_stemmed_and_every_passage_is_returned(question, num
 
 
 def test_a_question_that_matches_nothing_has_no_hits():
-    assert [len(own.numbers) for own in indexed()(["zzz", " ", "?"])] == [0, 0, 0]
+    assert [len(hits.numbers) for hits in indexed()(["zzz", " ", "?"])] == [0, 0, 0]
 
 
 @given(
@@ -68,14 +68,14 @@ def test_a_question_that_matches_nothing_has_no_hits():
 )
 def test_bm25_equals_the_formula(passages, terms):
     mean, total = np.mean(list(map(len, passages))), len(passages)
-    holders = {term: sum(term in own for own in passages) for term in terms}
+    holders = {term: sum(term in passage for passage in passages) for term in terms}
     idf = {term: math.log(1 + (total - n + 0.5) / (n + 0.5)) for term, n in holders.items()}
     expected = [
         sum(
-            idf[t] * own.count(t) / (own.count(t) + 1.2 * (0.3 + 0.7 * len(own) / mean))
+            idf[t] * passage.count(t) / (passage.count(t) + 1.2 * (0.3 + 0.7 * len(passage) / mean))
             for t in terms
         )
-        for own in passages
+        for passage in passages
     ]
     index = indexed(list(map(" ".join, passages)), k1=1.2, b=0.7)
     [scores] = index.scores([" ".join(terms)], None)

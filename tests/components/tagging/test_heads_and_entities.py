@@ -22,9 +22,9 @@ def test_the_crf_equals_a_search_of_every_path(sentences, seed):
     packing = Packing([len(gold) for gold in sentences], CPU)
     values, transitions = 3 * torch.randn(sum(packing.lengths), 3), torch.randn(4, 4)
     loss, best = 0, []
-    for gold, own in zip(sentences, values.split(packing.lengths), strict=True):
+    for gold, of_sentence in zip(sentences, values.split(packing.lengths), strict=True):
         paths = {
-            path: sum(own[at, tag] for at, tag in enumerate(path))
+            path: sum(of_sentence[at, tag] for at, tag in enumerate(path))
             + sum(transitions[step] for step in pairwise([3, *path, 3]))
             for path in product(range(3), repeat=len(gold))
         }
@@ -33,7 +33,9 @@ def test_the_crf_equals_a_search_of_every_path(sentences, seed):
         ]
         loss += torch.stack(list(paths.values())).logsumexp(0) - torch.stack(right).logsumexp(0)
         best += max(paths, key=paths.get)
-    allowed = torch.tensor([[g in (t, None) for t in range(3)] for own in sentences for g in own])
+    allowed = torch.tensor(
+        [[g in (t, None) for t in range(3)] for sentence in sentences for g in sentence]
+    )
     scores = Vectors(values, packing)
     total = crf.negative_log_likelihood(scores, transitions, allowed)
     torch.testing.assert_close(total, loss, atol=1e-3, rtol=0)
@@ -54,7 +56,9 @@ def test_an_entity_begins_with_i_only_if_the_training_data_does_so(training, all
 @given(st.lists(st.lists(st.tuples(TAGS, TAGS), max_size=7), max_size=4))
 def test_entity_f1_equals_seqevals(sentences):
     sentences = [*sentences, [("B-PER", "O")]]
-    gold, predicted = ([[pair[side] for pair in own] for own in sentences] for side in (0, 1))
+    gold, predicted = (
+        [[pair[side] for pair in sentence] for sentence in sentences] for side in (0, 1)
+    )
     score = EntityF1()(gold, predicted)
     expected = [
         100 * measure(gold, predicted) for measure in (f1_score, precision_score, recall_score)

@@ -54,8 +54,9 @@ def test_tags_and_trees_from_one_pass(cli):
     scores = cli("train", "multi_pos_parser", *options, "--set", "train.epochs=12", "--json").json()
     assert scores["test"]["accuracy"] > 95 and scores["test"]["las"] > 80
     cli("evaluate", "--predictions", "out")
-    again = cli("evaluate", "--test", "out/test.predictions.conllu", "--json").json()
-    assert again["test.predictions"]["las"] == again["test.predictions"]["accuracy"] == 100
+    Path("out/test.predictions.conllu").rename("checked.conllu")
+    again = cli("evaluate", "--test", "checked.conllu", "--json").json()
+    assert again["checked"]["las"] == again["checked"]["accuracy"] == 100
 
     model, passes = build_model("runs/multi_pos_parser"), []
     model._chain.component("tagger").featurizer.register_forward_hook(lambda *_: passes.append(1))
@@ -88,7 +89,7 @@ def test_a_type_in_another_case_or_between_spaces_is_the_same_type():
     [example] = blocks("multi-task.md", "json")
     retyped = example.replace('"PER"', '" per"').replace("works_for", "Works_For ")
     first, *others = RelationReader().read(write("a.jsonl", retyped + example * 2))
-    assert [own.values for own in others] == [first.values] * 2
+    assert [record.values for record in others] == [first.values] * 2
 
 
 def test_three_corpora_train_three_heads():
@@ -109,7 +110,7 @@ def test_three_corpora_train_three_heads():
     model = train_model("multi_pos_ner_class", settings)
     assert model.scores["treebank"] == {"examples": 10, "pos_accuracy": 100}
     assert model.scores["entities"]["entity_f1"] == model.scores["table"]["label_accuracy"] == 100
-    assert [own[0] for own in model(["Анна пила."])[1:]] == [
+    assert [column[0] for column in model(["Анна пила."])[1:]] == [
         ["PROPN", "NOUN", "PUNCT"],
         ["B-PER", "O", "O"],
         "True",

@@ -114,6 +114,7 @@ def test_entity_files_in_their_usual_layouts(content):
         (ENTITIES.replace("Anna\tB-PER", "Anna"), "line 1: expected a word in column 1"),
         (ENTITIES.replace("B-PER", "PER"), "line 1: expected a word in column 1"),
         ("Anna\tB-PER\tO\nran\tO\tO\n", "columns 2 and 3 all hold tags"),
+        ("Anna\tB-PER\nran\t0\nfar\t0\noff\t0\n", "line 2: expected a word"),
         ("Anna\tran\nOslo\tgrew\n", "no column holds tags"),
     ],
 )
@@ -177,16 +178,32 @@ def test_the_layouts_of_other_tools(content):
     [
         ("{} {}", ["王", "小", "明", "来"], ["B-NAME", "M-NAME", "E-NAME", "O"]),
         ("{}\t{}", ["Ada", "Lund", "in", "Oslo"], ["PER", "PER", "O", "LOC"]),
+        ("{},{}", ["Ada", "Lund", "Oslo", "is"], ["PER", "PER", "LOC", "O"]),
+        ("{}\t{}", ["in", "#NYC", "now"], ["O", "LOC", "O"]),
         ("{}\t{}", ["Ada", " ", "rows"], ["B-PER", "O", "O"]),
         ('"{}",{}', ["Ada", ",", "rows"], ["B-PER", "O", "O"]),
         ("{} -X- _ {}", ["Acme", "in", "Oslo"], ["B-Firm Name", "O", "B-Firm Address"]),
         ("{} -X- _ {}", ["A4", "12", "B52", "7", "of"], ["B-Part No", "O", "B-Part No", "O", "O"]),
     ],
-    ids=["BMES", "bare tags", "a blank word", "CSV", "spaces in tags", "words with digits"],
+    ids=[
+        "BMES",
+        "bare tags",
+        "bare CSV",
+        "a hashtag",
+        "a blank word",
+        "CSV",
+        "spaces in tags",
+        "words with digits",
+    ],
 )
 def test_words_and_tags_are_kept_as_they_are(line, words, tags):
     [record] = read(IobReader(), "\n".join(map(line.format, words, tags)))
     assert (record.values["words"], record.values["ner"]) == (words, tags)
+
+
+def test_sentence_numbers_may_restart_in_each_document():
+    rows = (f"d{d}\t{s}\t{w}{d}{s}\tO\n" for d in (1, 2) for s in (1, 2) for w in "abc")
+    assert len(read(IobReader(), "".join(rows))) == 4
 
 
 def test_a_treebank_keeps_and_counts_a_blank_word():

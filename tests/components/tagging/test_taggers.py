@@ -6,11 +6,12 @@ import pytest
 import torch
 from torch import nn
 
-from components.encoders.multi_task import Labelled
-from components.encoders.transformer import Transformer
+from components.encoders.featurizer_with_heads import Instance
+from components.encoders.layers.lstm import LstmLayer
+from components.encoders.transformer.model import Transformer
+from components.encoders.transformer.options import FineTuningOptions
 from components.encoders.words.combining import Lstm, Neighbours
 from components.encoders.words.features import WordFeatures
-from components.encoders.words.recurrence import LstmLayer
 from components.encoders.words.subwords import TransformerWords
 from components.tagging.heads import CrfHead, TagHead
 from components.tagging.tagger import Tagger
@@ -66,7 +67,7 @@ def test_each_featurizer_learns_and_tags_alike_in_any_batch(name, treebank, enco
     assert model.scores["treebank"]["accuracy"] > (85 if name == "frozen" else 95)
     _, tags = model(SENTENCES)
     assert list(map(len, tags)) == list(map(len, SENTENCES))
-    assert tags == [build_model("runs/pos_small")([one])[1][0] for one in SENTENCES]
+    assert tags == [build_model("runs/pos_small")([sentence])[1][0] for sentence in SENTENCES]
 
 
 @pytest.mark.parametrize("name", ["lstm", "neighbours", "transformer", "each word alone"])
@@ -117,18 +118,20 @@ def small_tagger(head=TagHead, **settings):
 
 @pytest.mark.parametrize("head", [TagHead, CrfHead])
 def test_the_push_raises_the_loss_however_the_batch_is_divided(head):
-    batch, losses = [Labelled(["a", "b"], [["A", "B"]]), Labelled(["b"], [["B"]])], []
+    batch, losses = [Instance(["a", "b"], [["A", "B"]]), Instance(["b"], [["B"]])], []
     for share in (0, 0.5):
         torch.manual_seed(0)
         tagger = small_tagger(head, adversarial=share)
         losses.append(tagger(batch).total.item())
-        assert losses[-1] == pytest.approx(sum(tagger([one]).total.item() for one in batch))
+        assert losses[-1] == pytest.approx(
+            sum(tagger([instance]).total.item() for instance in batch)
+        )
     assert losses[1] > losses[0]
 
 
 def test_a_surer_second_opinion_prevails_and_both_learn():
     tagger = small_tagger(second_opinion=small_tagger())
-    tagger([Labelled(["a", "b"], [["A", "B"]])]).total.backward()
+    tagger([Instance(["a", "b"], [["A", "B"]])]).total.backward()
     assert all(weight.grad is not None for weight in tagger.parameters())
     with torch.no_grad():
         tagger.heads[0].projection.bias[0] = 5
@@ -163,12 +166,14 @@ def test_neighbours_stay_within_their_sentence():
 
 
 def test_a_frozen_encoders_lower_half_reads_each_sentence_once(encoders):
-    whole = Transformer(encoders["bert"], packed=False).eval()
-    featurizer = TransformerWords(Transformer(encoders["bert"], up_to_layer=1), frozen=True)
+    whole = Transformer(encoders["bert"], FineTuningOptions(packed=False)).eval()
+    featurizer = TransformerWords(
+        Transformer(encoders["bert"], FineTuningOptions(up_to_layer=1)), frozen=True
+    )
     featurizer.survey([["key", "is"], [], ["brass"]])
     featurizer.encoder.forward = None
     ids = torch.from_numpy(whole.encode(["key is"])[0].ids).long()[None]
-    expected = whole.network(ids, output_hidden_states=True).hidden_states[1][0, 1:3]
+    expected = whole._network(ids, output_hidden_states=True).hidden_states[1][0, 1:3]
     torch.testing.assert_close(featurizer([["brass"], ["key", "is"]]).values[1:], expected)
 
 
@@ -203,7 +208,7 @@ def test_the_majority_baseline_and_the_report_of_its_errors(treebank, cli):
     sources = {key: value for key, value in treebank.items() if key.startswith("data.")}
     assert train_model("pos_majority", sources).scores["treebank"]["accuracy"] == 100
     blind = train_model("pos_majority", sources | {"chainer.majority.by_word": False}, run_dir="b")
-    tags = [tag for own in language.sentences(12, seed=1) for _, tag, _ in own]
+    tags = [tag for sentence in language.sentences(12, seed=1) for _, tag, _ in sentence]
     assert blind.scores["treebank"]["accuracy"] == pytest.approx(
         100 * tags.count("NOUN") / len(tags)
     )
@@ -234,7 +239,7 @@ def test_the_lstm_equals_torchs_packed_one():
         stock.load_state_dict({k + suffix: v for k, v in lstm.state_dict().items()}, strict=False)
     sequences = [torch.randn(length, 3) for length in (2, 5, 1)]
     states = layer(Vectors(torch.cat(sequences), Packing([2, 5, 1], torch.device("cpu"))))
-    torch.testing.assert_close(states, torch.cat([stock(one)[0] for one in sequences]))
+    torch.testing.assert_close(states, torch.cat([stock(sequence)[0] for sequence in sequences]))
 
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)
@@ -277,8 +282,8 @@ def test_buryat_from_a_dump_in_wikimedias_format(treebank, cli):
 
 def test_the_pages_examples(treebank):
     folds, with_vectors = blocks("tagging.md", "yaml")
-    own = Overrides(files={"train": ["train.conllu"]})
-    assert len(load_sweep(str(write("folds.yaml", folds)), own).trials) == 10
+    overrides = Overrides(files={"train": ["train.conllu"]})
+    assert len(load_sweep(str(write("folds.yaml", folds)), overrides).trials) == 10
     write("vectors.txt", "кошка 1 0\nбегает 0 1\n")
     assert (
         train_model(write("mine.yaml", with_vectors), treebank).scores["treebank"]["accuracy"] > 95

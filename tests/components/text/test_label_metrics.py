@@ -11,7 +11,8 @@ from components.text.label_metrics import (
     MacroRecall,
     WeightedF1,
 )
-from pipeline import UserError, bootstrap
+from pipeline import UserError
+from pipeline.evaluation import bootstrap
 
 METRICS = Accuracy, MacroF1, WeightedF1, MacroPrecision, MacroRecall
 PAIRS = st.lists(st.tuples(st.sampled_from("ABC"), st.sampled_from("ABD")), min_size=1, max_size=5)
@@ -19,12 +20,15 @@ PAIRS = st.lists(st.tuples(st.sampled_from("ABC"), st.sampled_from("ABD")), min_
 
 @given(st.lists(PAIRS, min_size=1, max_size=5))
 def test_they_equal_scikit_learns_by_word_and_by_example(sentences):
-    nested = [[[pair[side] for pair in own] for own in sentences] for side in (0, 1)]
-    flat = [[label for own in column for label in own] for column in nested]
+    nested = [[[pair[side] for pair in sentence] for sentence in sentences] for side in (0, 1)]
+    flat = [[label for sentence in column for label in sentence] for column in nested]
     expected = [
         accuracy_score(*flat),
         *(f1_score(*flat, average=how, zero_division=0) for how in ("macro", "weighted")),
-        *(own(*flat, average="macro", zero_division=0) for own in (precision_score, recall_score)),
+        *(
+            measure(*flat, average="macro", zero_division=0)
+            for measure in (precision_score, recall_score)
+        ),
     ]
     for columns in (nested, flat):
         scores = [metric()(*columns) for metric in METRICS]

@@ -7,10 +7,10 @@ from gensim.test.utils import datapath
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.text import files
+from components.text.formats import files
 from components.text.text_reader import TextReader
 from pipeline import Record, UserError
-from pipeline.overlap import ExampleIndex
+from pipeline.data.overlap import ExampleIndex
 from tests.support import language
 from tests.support.language import write
 

@@ -1,0 +1,1 @@
+"""The one back end for pretrained transformers. Start at `model.py`."""

@@ -1,0 +1,96 @@
+"""Attention within each sequence of a packed row. Tensors here are [tokens, heads, head size]."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.functional import scaled_dot_product_attention
+
+from components.encoders.layers import dropout as cheap
+from pipeline.contracts.packing import Packing
+
+
+class Edges(NamedTuple):
+    """A packing as the flash kernel takes it: where each sequence starts, then the last's end."""
+
+    values: Tensor
+    longest: int
+
+
+def has_flash(device: torch.device, head_size: int) -> bool:
+    """Whether `by_flash` runs here and now: on an NVIDIA GPU from Ampere on, in half precision."""
+    return (
+        device.type == "cuda"
+        and torch.is_autocast_enabled("cuda")
+        and torch.version.cuda is not None
+        and torch.backends.cuda.is_flash_attention_available()
+        and torch.cuda.get_device_capability(device) >= (8, 0)
+        and head_size in range(8, 129, 8)
+    )
+
+
+def lacks_fused_dropout(device: torch.device) -> bool:
+    """Apple's fused attention has no dropout, and raises rather than fall back."""
+    return device.type == "mps"
+
+
+def packed_attention(
+    module: nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: None,
+    *,
+    packing: Packing | Edges,
+    scaling: float,
+    dropout: float = 0.0,
+    **_: Any,
+) -> tuple[Tensor, None]:
+    """For `transformers.AttentionInterface`, which passes [1, heads, tokens, head size]."""
+    query, key, value = (tensor.squeeze(0).transpose(0, 1) for tensor in (query, key, value))
+    if isinstance(packing, Edges):
+        return by_flash(query, key, value, packing, scaling, dropout).unsqueeze(0), None
+    is_plain = query.device.type == "cpu" or (dropout and lacks_fused_dropout(query.device))
+    attend = one_by_one if is_plain else all_at_once
+    return attend(query, key, value, packing, scaling, dropout).unsqueeze(0), None
+
+
+def by_flash(
+    query: Tensor, key: Tensor, value: Tensor, edges: Edges, scaling: float, dropout: float
+) -> Tensor:
+    """One kernel and no padding. torch's public wrapper of it, `varlen_attn`, has no dropout."""
+    starts, longest = edges
+    output: Tensor = torch.ops.aten._flash_attention_forward(
+        query, key, value, starts, starts, longest, longest, dropout, False, False, scale=scaling
+    )[0]
+    return output
+
+
+def all_at_once(
+    query: Tensor, key: Tensor, value: Tensor, packing: Packing, scaling: float, dropout: float
+) -> Tensor:
+    """For other GPUs, where a loop would be bound by launches: pad for the attention alone."""
+    query, key, value = (packing.pad(tensor).transpose(1, 2) for tensor in (query, key, value))
+    mask = packing.mask[:, None, None, :]
+    # Not cuDNN, which builds a new graph for each shape: nearly every batch has its own.
+    with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+        padded = scaled_dot_product_attention(query, key, value, mask, dropout, scale=scaling)
+    return packing.unpad(padded.transpose(1, 2))
+
+
+def one_by_one(
+    query: Tensor, key: Tensor, value: Tensor, packing: Packing, scaling: float, dropout: float
+) -> Tensor:
+    """For a CPU, where padding costs more than a loop."""
+    outputs = []
+    sequences = (tensor.split(packing.lengths) for tensor in (query, key, value))
+    for tensors in zip(*sequences, strict=True):
+        q, k, v = (tensor.transpose(0, 1) for tensor in tensors)
+        if dropout:  # the fused CPU kernel has none
+            weights = torch.softmax((q * scaling) @ k.mT, dim=-1)
+            output = cheap.dropout(weights, dropout) @ v
+        else:
+            output = scaled_dot_product_attention(q[None], k[None], v[None], scale=scaling)[0]
+        outputs.append(output.transpose(0, 1))
+    return torch.cat(outputs)

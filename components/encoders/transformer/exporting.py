@@ -1,0 +1,58 @@
+"""An encoder under a head of ours -> weights that a stock Hugging Face class loads."""
+
+import copy
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+import transformers
+from torch import Tensor, nn
+
+from components.encoders.transformer.sources import quietly
+from components.encoders.transformer.tokenizer import Encoding
+from pipeline.contracts.packing import Vectors
+from pipeline.errors import UserError
+
+
+class ExportedHead(NamedTuple):
+    """A head of ours, described for export.
+
+    Attributes:
+        auto_class: The name of the class in transformers that is to load it.
+        layers: They fill the linear layers of that class's head, in order.
+        logits: What the head computes, to check the result against.
+    """
+
+    auto_class: str
+    layers: Sequence[nn.Linear]
+    labels: Sequence[str]
+    logits: Callable[[Vectors], Tensor]
+
+
+def export_as(
+    network: Any, head: ExportedHead, probe: Encoding, expected: Tensor, folder: Path
+) -> None:
+    """Write the stock model, unless its logits for `probe` differ from those `expected`."""
+    config = copy.deepcopy(network.config)
+    config.id2label = dict(enumerate(head.labels))
+    config.label2id = {label: number for number, label in enumerate(head.labels)}
+    config.problem_type = None  # that of a checkpoint's old head, which was another
+    with quietly():
+        auto_class = getattr(transformers, head.auto_class)
+        stock = auto_class.from_config(config, attn_implementation="eager")
+    body = stock.base_model
+    missing = body.load_state_dict(network.base_model.state_dict(), strict=False).missing_keys
+    filled = {id(weight) for name, weight in body.named_parameters() if name not in missing}
+    empty = [m for m in stock.modules() if isinstance(m, nn.Linear) and id(m.weight) not in filled]
+    refusal = UserError(f"{type(stock).__name__} has other layers than this model's head.")
+    if [layer.weight.shape for layer in empty] != [layer.weight.shape for layer in head.layers]:
+        raise refusal
+    for theirs, ours in zip(empty, head.layers, strict=True):
+        theirs.load_state_dict(ours.state_dict())
+    with torch.no_grad():
+        found = stock.eval()(torch.from_numpy(probe.ids).long()[None]).logits
+    if not torch.allclose(found.flatten(), expected.cpu().flatten(), atol=1e-3):
+        raise refusal
+    with quietly():
+        stock.save_pretrained(folder)

@@ -1,0 +1,112 @@
+"""What is done to a network of the transformers library: loading it, and cutting it down."""
+
+import copy
+import re
+from collections.abc import Sequence
+from enum import Enum
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor, nn
+from transformers.modeling_outputs import BaseModelOutputWithPoolingAndCrossAttentions
+
+from components.encoders.transformer.families import REFUSED
+from components.encoders.transformer.sources import Source, loading
+from pipeline.errors import UserError
+
+_IS_DROPOUT_RATE = re.compile(r".*(dropout(_prob|_rate)?|pdrop)").fullmatch
+
+
+class StockHead(Enum):
+    """Which of a checkpoint's heads is loaded and saved with its encoder, by the class for that."""
+
+    NONE = "AutoModel"
+    SPANS = "AutoModelForQuestionAnswering"
+    MASKED_LM = "AutoModelForMaskedLM"
+    CAUSAL_LM = "AutoModelForCausalLM"
+
+
+def load_network(
+    source: Source, head: StockHead, dropout: float | None, allows_any_family: bool
+) -> tuple[Any, set[str]]:
+    """The network in fp32, and the names of its head's weights that the checkpoint lacks."""
+    with loading(source):
+        config = transformers.AutoConfig.from_pretrained(source.folder)
+        if config.model_type in REFUSED and not allows_any_family:
+            raise family_refusal(source, config, REFUSED[config.model_type])
+        if head is StockHead.SPANS:  # the checkpoint may be a classifier's
+            config.update({"num_labels": 2, "problem_type": None})
+        if dropout is not None:
+            settings = config.to_dict().items()
+            rates = (k for k, v in settings if _IS_DROPOUT_RATE(k) and type(v) in (int, float))
+            config.update(dict.fromkeys(rates, dropout))
+        network, report = getattr(transformers, head.value).from_pretrained(
+            source.folder,
+            config=config,
+            dtype=torch.float32,
+            output_loading_info=True,
+            use_kernels=False,  # by default transformers may fetch and run code from the Hub
+        )
+    body = network.base_model
+    if getattr(body, "pooler", None) is not None:
+        body.pooler = None
+    of_body = {id(weight) for weight in body.parameters()}
+    missing = {n: w for n, w in network.named_parameters() if n in report["missing_keys"]}
+    if holes := [name for name, weight in missing.items() if id(weight) in of_body]:
+        raise UserError(
+            f"{source.name} lacks {len(holes)} of its encoder's weights, such as "
+            f"{holes[0]}. They would be random. Name a complete checkpoint."
+        )
+    return network, set(missing)
+
+
+def family_refusal(source: Source, config: Any, cause: str) -> UserError:
+    """The error for a model whose family can't be run as its stock class runs it."""
+    return UserError(
+        f"{source.name} is of the family {config.model_type}, which can't be used: "
+        f"{cause.rstrip('.')}. Name an encoder of another family, such as BERT or XLM-R."
+    )
+
+
+def blocks_of(network: Any) -> nn.ModuleList:
+    """The transformer blocks. Empty for an architecture that shares one among its layers."""
+    count = network.config.num_hidden_layers
+    lists = (m for m in network.base_model.modules() if isinstance(m, nn.ModuleList))
+    return next((found for found in lists if len(found) == count), nn.ModuleList())
+
+
+def keep_blocks(network: Any, places: Sequence[int]) -> None:
+    """Drop all blocks but those at `places`, which count from 0."""
+    blocks, config = blocks_of(network), network.config
+    kept = [blocks[place] for place in places]
+    if getattr(config, "layer_types", None):
+        config.layer_types = [config.layer_types[place] for place in places]
+    del blocks[:]
+    blocks.extend(kept)
+    config.num_hidden_layers = len(places)
+    for number, block in enumerate(blocks):  # as they will be numbered when they are reloaded
+        for module in block.modules():
+            if getattr(module, "layer_idx", None) is not None:
+                module.layer_idx = number  # type: ignore[assignment]
+
+
+def masked_lm_logits(network: Any, states: Tensor) -> Tensor:
+    """[tokens, vocabulary]: the masked-word head alone, on states that are computed already.
+
+    Each family lays out that head in its own way, and only the network's `forward` knows how. So it
+    is called on a shallow copy, whose body just hands the states on.
+    """
+    head = copy.copy(network)
+    head._modules = network._modules | {network.base_model_prefix: _GivenStates(states)}
+    logits: Tensor = head().logits[0].float()
+    return logits
+
+
+class _GivenStates(nn.Module):
+    def __init__(self, states: Tensor) -> None:
+        super().__init__()
+        self._states = states
+
+    def forward(self, *_: object, **__: object) -> object:
+        return BaseModelOutputWithPoolingAndCrossAttentions(last_hidden_state=self._states[None])

@@ -1,0 +1,1 @@
+"""File formats that the readers of several tasks share."""

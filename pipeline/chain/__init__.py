@@ -1,0 +1,1 @@
+"""Building a config's components, and running its steps over columns."""

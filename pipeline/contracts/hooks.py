@@ -1,0 +1,71 @@
+"""Optional behaviour. A component offers a hook by defining its method, and need not inherit it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+Ask = Callable[[str, Callable[[str], Any]], Any]
+"""`ask(prompt, use)` reads a line and returns `use(line)`. After a UserError it asks again."""
+
+
+class Finding(NamedTuple):
+    """One line of `check --data`. With `rows`, it is shown only if those are not empty."""
+
+    text: str
+    rows: Sequence[int] | None = None
+
+
+class LabelCoverage(NamedTuple):
+    """How the gold labels of a column meet those that a model can predict.
+
+    Attributes:
+        known: The number of gold labels that the model can predict.
+        unknown: How often each of the others occurs.
+        inventory: The labels that the model can predict.
+    """
+
+    known: int
+    unknown: Mapping[str, int]
+    inventory: Sequence[str]
+
+
+@runtime_checkable
+class Audits(Protocol):
+    """A Transform that has something to say in `check --data`."""
+
+    def audit(self, *columns: Any, **optional: Any) -> Iterable[Finding]:
+        """What is odd in its `in` columns. An optional argument gets the column of its name."""
+
+
+@runtime_checkable
+class KnowsLabels(Protocol):
+    """A Model or an Estimator that can predict only the labels that it was trained on."""
+
+    def label_coverage(self, *columns: list[Any] | None) -> Iterable[LabelCoverage]:
+        """Compare a scored set's labels with its own.
+
+        It gets the columns that it learns from, with None for each that the set doesn't have.
+        """
+
+
+@runtime_checkable
+class LimitsInputs(Protocol):
+    """A Model that can't take every input. All sets are shown to it before it is trained."""
+
+    def refusals(self, *inputs: list[Any]) -> Iterable[tuple[int, str]]:
+        """The row of each example that it can't take, with the cause and the remedy."""
+
+
+@runtime_checkable
+class OffersSession(Protocol):
+    """A Model that can be fed a little at a time, as a dialogue tracker is."""
+
+    def session(self, *arguments: Any, **named: Any) -> Any:
+        """An object that remembers what it was fed. `TrainedPipeline.session` returns it."""
+
+
+@runtime_checkable
+class Converses(Protocol):
+    """A Model that holds its own conversation when `predict` runs at a terminal."""
+
+    def converse(self, ask: Ask) -> Iterable[Any]:
+        """Get each input by `ask`, and yield what is to be printed."""

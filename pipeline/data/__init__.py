@@ -1,0 +1,1 @@
+"""Sources -> sets of records, their splits, and the overlap between them."""

@@ -1,0 +1,98 @@
+"""Holdouts and folds, which are cut by group, and nested samples."""
+
+import hashlib
+import random
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+from pipeline.config.specs import Config, SetSpec
+from pipeline.data.dataset import DataSet
+from pipeline.errors import UserError
+
+DEFAULT_HOLDOUT = 0.02
+DEFAULT_HOLDOUT_EXAMPLES, LARGEST_DEFAULT_HOLDOUT = 50, 0.2
+"""The default holdout grows until it has that many examples, or that share of the groups."""
+
+
+def holdout_groups(train: list[DataSet], config: Config) -> set[str]:
+    """The groups of the train sets that are validated on."""
+    held: set[str] = set()
+    for data in train:
+        groups = _shuffled_groups(data, str(config.data_seed))
+        if len(groups) < 2:
+            raise UserError(
+                f"{data.spec.place}: all its examples share one text or document, so none can "
+                "be held out. Add more, name a valid set, or pass --set data.holdout=0."
+            )
+        count = round((config.holdout or DEFAULT_HOLDOUT) * len(groups))
+        if config.holdout is None:
+            count = max(count, _useful_group_count(data, groups))
+        held.update(groups[: min(max(1, count), len(groups) - 1)])
+    return held
+
+
+def _useful_group_count(data: DataSet, groups: Sequence[str]) -> int:
+    """How many of the first groups it takes to have enough examples to validate on."""
+    sizes = Counter(record.group for record in data.records)
+    totals = list(accumulate(sizes[group] for group in groups))
+    enough = 1 + bisect_left(totals, DEFAULT_HOLDOUT_EXAMPLES)
+    return min(enough, round(LARGEST_DEFAULT_HOLDOUT * len(groups)))
+
+
+def fold_groups(train: list[DataSet], config: Config) -> set[str]:
+    """The groups of the config's fold. They are dealt in turn, one that two sets share once."""
+    folds = config.folds or 1
+    fold_of: dict[str, int] = {}
+    for data in sorted(train, key=lambda data: data.spec.full_name):
+        groups = _shuffled_groups(data, f"{config.data_seed} folds")
+        if len(groups) < folds:
+            raise UserError(
+                f"{data.spec.place}: its {len(groups)} texts or documents can't make {folds} "
+                "folds. Use fewer folds."
+            )
+        for index, group in enumerate(groups):
+            fold_of.setdefault(group, index % folds + 1)
+    return {group for group, fold in fold_of.items() if fold == config.fold}
+
+
+def split_off(sets: dict[str, DataSet], parts: list[SetSpec], held: set[str]) -> dict[str, DataSet]:
+    """The sets `parts`, and the train sets without them.
+
+    A group held out of one train set leaves them all, so two sets on one corpus can't leak.
+    """
+
+    def cut(data: DataSet, spec: SetSpec) -> DataSet:
+        records = [
+            record
+            for record in data.records
+            if (record.group in held if spec.held_out else not record.touches(held))
+        ]
+        if not records:
+            raise UserError(
+                f"{spec.place}: no example is left for {spec.full_name}. "
+                "Lower data.holdout or folds."
+            )
+        return replace(data, spec=spec, records=records, available=len(records))
+
+    train = [data.spec for data in sets.values() if data.spec.split == "train"]
+    return {spec.full_name: cut(sets[f"train.{spec.base_name}"], spec) for spec in train + parts}
+
+
+def _shuffled_groups(data: DataSet, seed: str) -> list[str]:
+    def rank(group: str) -> bytes:
+        return hashlib.sha256(f"{seed} {group}".encode(errors="surrogatepass")).digest()
+
+    return sorted(data.groups(), key=rank)
+
+
+def sample(data: DataSet, seed: int) -> DataSet:
+    """The first examples of one seeded order, so a smaller sample lies inside a larger one."""
+    keys, total = data.spec.keys, len(data.records)
+    count = min(max(1, round(keys.fraction * total)), keys.limit or total)
+    generator = random.Random(seed)
+    # `random()` is the one method whose sequence Python promises to keep.
+    order = sorted(range(total), key=lambda _: generator.random())
+    return replace(data, records=[data.records[index] for index in sorted(order[:count])])

@@ -1,0 +1,1 @@
+"""Scoring sets, and the intervals and paired tests of those scores."""
