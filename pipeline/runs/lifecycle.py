@@ -96,7 +96,7 @@ def start(
         config_file=str(config.path) if config.path and not config.is_of_run else None,
     )
     if resumed == work:
-        renewed = ("versions", "hardware", "data", "recipe", "chain")
+        renewed = ("versions", "hardware", "data", "training_settings", "chain")
         manifest = replace(work.manifest, **{key: getattr(manifest, key) for key in renewed})
     else:
         run.discard_successor()

@@ -54,7 +54,7 @@ def test_two_sets_of_one_corpus_hold_out_the_same_groups(project):
     Path("part.tsv").write_text("".join(Path("train.tsv").read_text().splitlines(True)[:30]))
     loaded = sets(project, {"data.train.part": {"class_name": "toy_reader", "source": "part.tsv"}})
     assert "valid.part" in loaded
-    assert not find_leakage(load_config(project), list(loaded.values())).sentences
+    assert not find_leakage(load_config(project), list(loaded.values())).warnings
 
 
 def test_check_finds_test_data_that_was_trained_on(project, cli):
@@ -79,7 +79,7 @@ def test_folds_part_the_groups_and_nothing_of_a_fold_is_trained_or_validated_on(
     tested = []
     for fold in range(1, folds + 1):
         loaded = sets(project, settings | {"data.folds": folds, "data.fold": fold})
-        assert not find_leakage(load_config(project), list(loaded.values())).sentences
+        assert not find_leakage(load_config(project), list(loaded.values())).warnings
         assert (
             sum(len(loaded[n].records) for n in ("train.main", "valid.main", "test.main-fold"))
             == 90

@@ -91,7 +91,7 @@ def test_a_signal_does_not_wait_for_a_validation(project, cli, monkeypatch):
 
     train_model(project, LONG, run_dir="unbroken")
     with monkeypatch.context() as patch:
-        at_update(patch, 12, lambda _: patch.setattr(fitting, "score", interrupted))
+        at_update(patch, 12, lambda _: patch.setattr(fitting, "score_validation", interrupted))
         assert cli("train", project, *toy.set_options(LONG)).code == 143
     assert checkpointed_step() == 14
     assert cli("train", "runs/toy", "--resume").code == 0
