@@ -1,7 +1,8 @@
 """Component names -> classes and functions, each imported on first use.
 
 Every folder of `components/` lists its own names in a `COMPONENTS` map of
-`name: "module:attribute"`, so a new task needs no edit here.
+`name: "module:attribute"`, so a new task needs no edit here. The file formats of
+`predict` are listed likewise, by suffix, in `FORMATS`.
 """
 
 import importlib
@@ -60,17 +61,27 @@ def get(name: str) -> Factory:
     """The class or function called `name`; KeyError if there is none."""
     if name in _registered:
         return _registered[name]
-    module, attribute = _built_in()[name].split(":")
+    return _imported(_built_in()[name])
+
+
+def file_format(suffix: str) -> Factory | None:
+    """The FileFormat of files that end in `suffix`, if there is one."""
+    location = _built_in("FORMATS").get(suffix)
+    return _imported(location) if location else None
+
+
+def _imported(location: str) -> Factory:
+    module, attribute = location.split(":")
     factory: Factory = getattr(importlib.import_module(module), attribute)
     return factory
 
 
 @cache
-def _built_in() -> dict[str, str]:
+def _built_in(listing: str = "COMPONENTS") -> dict[str, str]:
     locations: dict[str, str] = {}
     for folder in pkgutil.iter_modules([str(Path(__file__).with_name("components"))]):
         package = f"components.{folder.name}"
-        for name, location in getattr(importlib.import_module(package), "COMPONENTS", {}).items():
+        for name, location in getattr(importlib.import_module(package), listing, {}).items():
             if name in locations:
                 raise RegistryError(f"'{name}' is listed by {package} and by {locations[name]}.")
             locations[name] = f"{package}.{location}"

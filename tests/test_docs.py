@@ -12,6 +12,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import jsonschema
+import openpyxl
 import pytest
 import uvicorn
 
@@ -44,7 +45,7 @@ def test_the_example_configs_are_valid():
 
 def test_the_python_example_prints_what_its_page_shows(capsys):
     subprocess.run(["bash", "-e", "-c", blocks("tutorial.md", "bash")[0]], check=True)
-    exec(blocks("python.md", "python")[0], {})
+    exec("".join(blocks("python.md", "python")), {})
     assert f"```\n{capsys.readouterr().out}```" in page("python.md")
     assert list(Path("out").iterdir())
 
@@ -117,6 +118,8 @@ def test_the_tutorial_runs_from_its_first_command_to_a_request():
     done = subprocess.run(script, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout.splitlines()[-1])["predicted"] == "delivery"
+    sheet = openpyxl.load_workbook("labelled.xlsx").active
+    assert [row[:3] for row in sheet.values][1] == ("007", "Where is my card?", "delivery")
     server = toy.spawn(*serve.split()[3:], "--port", "0")
     try:
         port = urlsplit(server.stdout.readline()).port

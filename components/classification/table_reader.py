@@ -4,7 +4,6 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from operator import eq
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,18 +12,26 @@ from pydantic import PositiveInt
 from components.classification.table_rows import (
     SEVERAL,
     NamedRow,
-    column_key,
     fasttext_rows,
     is_fasttext,
     json_rows,
+    parquet_rows,
     under_header,
 )
-from components.text.formats.files import TextEncoding, TextFileReader, format_suffix
+from components.text.formats.excel import sheet_rows
+from components.text.formats.files import TextEncoding, TextFileReader, visible_files
+from components.text.formats.headers import (
+    filled_width,
+    header_place,
+    is_header,
+    refuse_data_as_titles,
+)
 from components.text.formats.json_files import JSON_SUFFIXES
 from components.text.formats.tables import Row, read_rows
 from components.text.groups import text_group
 from components.text.labels import commonest_case
 from pipeline.contracts import Finding, Record
+from pipeline.contracts.file_format import column_key, format_suffix
 from pipeline.contracts.fingerprint import normalize_unicode
 from pipeline.errors import UserError, choices
 
@@ -34,7 +41,7 @@ NO_LABEL = "no label"
 NO_SECOND_TEXT = "one of its two texts is empty"
 RESPELT = "label put in its commonest letter case"
 
-_MOST_ROWS_ABOVE_THE_HEADER = 20
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", *JSON_SUFFIXES)
 _IS_ID = re.compile(r"id|idx|index|unnamed:.*").fullmatch
 _MAY_BE_ID = re.compile(r".*(id|_no|number|key)").fullmatch
 _SECOND_TEXT_NAMES = ("second_text", "text_pair", "text_b", "text_2", "text2")
@@ -44,8 +51,9 @@ Column = str | PositiveInt
 
 
 class TableReader(TextFileReader):
-    """A CSV, TSV, JSON Lines or fastText file with a text, or two, and a label in each row.
+    """A table with a text, or two, and a label in each row.
 
+    It is a CSV, TSV, Excel, Parquet, JSON Lines or fastText file, or a folder of such shards.
     Labels are text, and are read as written; `NA` is one. A row without a label is neither trained
     on nor scored, and one without a text, such as a total, is left out. Repeated texts are one
     group. With two texts, `text` holds the pair.
@@ -58,9 +66,11 @@ class TableReader(TextFileReader):
             if the table has one. False for none.
         header: Whether the table has a row of names. By default it has, unless all its columns are
             given by number.
+        sheet: The sheet of an Excel file. By default the one that has the text's column.
     """
 
     columns = ("text", "label")
+    per_file_settings = ("encoding", "sheet")
 
     def __init__(
         self,
@@ -69,8 +79,10 @@ class TableReader(TextFileReader):
         second_text_column: Column | Literal[False] | None = None,
         header: bool | None = None,
         encoding: TextEncoding | None = None,
+        sheet: str | None = None,
     ) -> None:
         super().__init__(encoding)
+        self._sheet = sheet
         self._header, self._has_pairs = header, second_text_column is not False
         chosen = (text_column, second_text_column, label_column)
         parameters = ("text_column", "second_text_column", "label_column")
@@ -87,11 +99,17 @@ class TableReader(TextFileReader):
 
     def read(self, path: Path) -> Iterator[Record]:
         """One record for each row that has a text. Its id is its line."""
-        names, rows = self._table(path)
+        names, rows = self._shards(path) if path.is_dir() else self._table(path)
         if not rows:
             return
         *text_columns, label_column = self._chosen(path, names, rows)
-        self.layout = {"label_column": label_column, "has_pairs": len(text_columns) > 1}
+        self.layout = {
+            "label_column": label_column,
+            "has_pairs": len(text_columns) > 1,
+            "input_columns": {
+                "text": dict(zip(("text", "second_text"), text_columns, strict=False))
+            },
+        }
         if self.training_layout.get("has_pairs") not in (None, self.layout["has_pairs"]):
             kinds = (
                 ("single texts", "pairs") if self.layout["has_pairs"] else ("pairs", "single texts")
@@ -140,37 +158,63 @@ class TableReader(TextFileReader):
         shown = {**record.values, "predicted": outputs.get("predicted")}
         return {name: str(value) for name, value in shown.items() if value is not None}
 
+    def _shards(self, folder: Path) -> tuple[list[str], list[NamedRow]]:
+        """The tables in a folder as one. Each row's id begins with its file's name."""
+        files = [file for file in visible_files(folder) if format_suffix(file) in _TABLE_SUFFIXES]
+        if not files:
+            raise UserError(
+                f"{folder} holds no table: no file ends in {', '.join(_TABLE_SUFFIXES)}."
+            )
+        columns: list[str] = []
+        joined: list[NamedRow] = []
+        for file in files:
+            names, rows = self._table(file)
+            columns = columns or names
+            if rows and set(names) - {""} != set(columns) - {""}:
+                raise UserError(
+                    f"{file} has other columns than the tables before it in {folder}: "
+                    f"{', '.join(names[:20])}. Move it out, or name each file as a set."
+                )
+            joined += [NamedRow(f"{file.relative_to(folder)}:{row.id}", row.cells) for row in rows]
+        return columns, joined
+
     def _table(self, path: Path) -> tuple[list[str], list[NamedRow]]:
         """The columns' names in order, and the rows."""
-        if format_suffix(path) in JSON_SUFFIXES:
+        suffix = format_suffix(path)
+        headings = [column_key(name) for name in self._given.values() if isinstance(name, str)]
+        if suffix == ".xlsx":
+            return self._grid(path, sheet_rows(path, self._sheet, headings[:1]), headings)
+        if suffix == ".parquet":
+            named = list(parquet_rows(path))
+        elif suffix in JSON_SUFFIXES:
             named = list(json_rows(path, self.encoding))
         elif is_fasttext(path, self.encoding):
             named = list(fasttext_rows(path, self.encoding))
         else:
-            return self._separated_table(path)
+            is_heading = (lambda cell: column_key(cell) == headings[0]) if headings else None
+            return self._grid(path, read_rows(path, self.encoding, is_heading), headings)
         return list(dict.fromkeys(name for row in named for name in row.cells)), named
 
-    def _separated_table(self, path: Path) -> tuple[list[str], list[NamedRow]]:
-        headings = [column_key(name) for name in self._given.values() if isinstance(name, str)]
-        is_heading = (lambda cell: column_key(cell) == headings[0]) if headings else None
-        rows = read_rows(path, self.encoding, is_heading)
+    def _grid(
+        self, path: Path, rows: list[Row], headings: Sequence[str]
+    ) -> tuple[list[str], list[NamedRow]]:
+        """The same for rows of cells, among which the header is still to be found."""
         if not rows:
             return [], []
         if not (headings or self._header):
             self._refuse_likely_header(path, rows)
-            width = max(place for place, cell in enumerate(rows[0].cells, 1) if cell)
+            width = filled_width(rows[0].cells)
             names = [f"column {number + 1}" for number in range(max(width, *self._numbers()))]
             return names, list(under_header(path, names, rows))
-        top = [list(map(column_key, row.cells)) for row in rows[:_MOST_ROWS_ABOVE_THE_HEADER]]
-        found = [at for at, cells in enumerate(top) if not headings or headings[0] in cells]
-        if not found:
+        place = header_place(rows, headings[:1]) if headings else 0
+        if place is None:
             parameter = next(key for key, name in self._given.items() if isinstance(name, str))
-            raise _missing(path, headings[0], parameter, max(top[:3], key=len))
-        names, above = top[found[0]], rows[: found[0]]
-        # Files that were joined repeat the header.
-        body = [row for row in rows[found[0] + 1 :] if not _is_header(row, names)]
+            likeliest = max((row.cells for row in rows[:3]), key=len)
+            raise _missing(path, headings[0], parameter, list(map(column_key, likeliest)))
+        names = list(map(column_key, rows[place].cells))
+        body = [row for row in rows[place + 1 :] if not is_header(row, names)]
         if not self._header:
-            _refuse_data_as_titles(path, above, rows[found[0]], body)
+            refuse_data_as_titles(path, rows[:place], rows[place], body)
         return names, list(under_header(path, names, body))
 
     def _numbers(self) -> list[int]:
@@ -218,32 +262,6 @@ class TableReader(TextFileReader):
         return [*texts, next(iter(others), "label")]
 
 
-def _is_header(row: Row, names: Sequence[str]) -> bool:
-    return len(row.cells) == len(names) and all(map(eq, map(column_key, row.cells), names))
-
-
-def _refuse_data_as_titles(
-    path: Path, above: Sequence[Row], header: Row, body: Sequence[Row]
-) -> None:
-    """A row above the header is no title if it fills the columns, and has a value of one below."""
-    places = [place for place, name in enumerate(header.cells) if name]
-    for row in above:
-        is_full = len(places) > 1 and all(
-            place < len(row.cells) and row.cells[place] for place in places
-        )
-        if is_full and any(
-            row.cells[place] == below.cells[place]
-            for below in (header, *body)
-            for place in places
-            if place < len(below.cells)
-        ):
-            raise UserError(
-                f"{path}: line {header.line} looks like the header, but line {row.line} above it "
-                "looks like data. Put the header first; or set the reader's `header` to true to "
-                "skip what stands above it. Without a header, give the columns by number."
-            )
-
-
 def _holds_ids(name: str, rows: Sequence[NamedRow]) -> bool:
     """`ticket_id` is an id, while `intent_id` is a label."""
     return bool(
@@ -259,6 +277,7 @@ def _label(cell: str) -> str:
 def _missing(path: Path, name: str, parameter: str, names: Sequence[str]) -> UserError:
     return UserError(
         f"{path} has no column '{name}'. {choices(name, [n[:30] for n in names[:20] if n])} "
-        f"Set the reader's `{parameter}` to a name in the header. Without a header, set "
-        "`text_column` and `label_column` to numbers, from 1."
+        f"Set the reader's `{parameter}` to a name in the header, as by --columns "
+        f"{parameter.removesuffix('_column')}=NAME. Without a header, set `text_column` and "
+        "`label_column` to numbers, from 1."
     )

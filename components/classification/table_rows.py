@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from components.text.formats.files import read_lines
+from components.text.formats.headers import filled_width, require_width
 from components.text.formats.json_files import json_values
+from components.text.formats.parquet import ParquetTable
 from components.text.formats.tables import Row
+from pipeline.contracts.file_format import column_key
 from pipeline.errors import UserError
 
 SEVERAL = "\0list"
@@ -23,24 +26,22 @@ class NamedRow(NamedTuple):
     cells: dict[str, str]
 
 
-def column_key(name: str) -> str:
-    """A column's name, whatever its letter case and spacing."""
-    return "_".join(name.casefold().replace("\ufeff", "").split())
-
-
 def under_header(path: Path, names: Sequence[str], rows: Sequence[Row]) -> Iterator[NamedRow]:
-    """The rows of a CSV or TSV, whose columns have these `names`."""
+    """The rows of a CSV, a TSV or a sheet, whose columns have these `names`."""
     if twice := [name for name, count in Counter(names).items() if name and count > 1]:
         raise UserError(f"{path}: the header has '{twice[0]}' twice. Rename one.")
-    width = 1 + max(place for place, name in enumerate(names) if name)
-    for line, cells in rows:
-        if any(cells[width:]) or len(cells) < width:
-            raise UserError(
-                f"{path}, line {line}: {len(cells)} cells in a table of {width} columns. Put a "
-                "text in quotes if it holds the separator or a line break."
-            )
-        named = {name: cell for name, cell in zip(names, cells, strict=False) if name}
-        yield NamedRow(str(line), named)
+    width = filled_width(names)
+    for row in rows:
+        require_width(path, row, width)
+        named = {name: cell for name, cell in zip(names, row.cells, strict=False) if name}
+        yield NamedRow(str(row.line), named)
+
+
+def parquet_rows(path: Path) -> Iterator[NamedRow]:
+    """The rows of a Parquet file, numbered from 1."""
+    for number, row in enumerate(ParquetTable().read(path, ()), 1):
+        cells = zip(map(column_key, row.names), map(_cell, row.cells), strict=True)
+        yield NamedRow(str(number), dict(cells))
 
 
 def json_rows(path: Path, encoding: str | None) -> Iterator[NamedRow]:

@@ -9,7 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from components.encoders.word_vectors import VectorTable
-from components.text.formats.files import ENCODING_REMEDY, format_suffix, opened, read_lines
+from components.text.formats.files import ENCODING_REMEDY, opened, read_lines
+from pipeline.contracts.file_format import format_suffix
 from pipeline.errors import UserError
 
 MAX_EXPORTED_NUMBERS = 2**31

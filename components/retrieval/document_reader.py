@@ -8,7 +8,6 @@ from typing import Any
 
 from components.text.formats.files import (
     TextFileReader,
-    format_suffix,
     opened,
     read_text,
     visible_files,
@@ -16,6 +15,7 @@ from components.text.formats.files import (
 from components.text.formats.json_files import JSON_SUFFIXES, json_values
 from components.text.formats.wikipedia import articles, is_dump
 from pipeline.contracts import Record
+from pipeline.contracts.file_format import format_suffix
 from pipeline.errors import UserError
 
 log = logging.getLogger(__name__)

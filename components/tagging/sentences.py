@@ -7,9 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from components.text.formats.files import TextFileReader, format_suffix, visible_files
+from components.text.formats.files import TextFileReader, visible_files
 from components.text.groups import sentence_group
 from pipeline.contracts import Columns, Marked, Record
+from pipeline.contracts.file_format import format_suffix
 from pipeline.errors import UserError
 
 log = logging.getLogger(__name__)

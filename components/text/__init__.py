@@ -12,3 +12,12 @@ COMPONENTS = {
     "macro_f1": "label_metrics:MacroF1",
     "weighted_f1": "label_metrics:WeightedF1",
 }
+
+FORMATS = {
+    ".csv": "formats.separated:SeparatedTable",
+    ".tsv": "formats.separated:SeparatedTable",
+    ".xlsx": "formats.excel:ExcelTable",
+    ".parquet": "formats.parquet:ParquetTable",
+    ".json": "formats.json_files:JsonList",
+    ".txt": "formats.text_lines:TextLines",
+}

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from components.text.formats.files import TextFileReader, format_suffix, read_lines, visible_files
+from components.text.formats.files import TextFileReader, read_lines, visible_files
 from components.text.formats.json_files import JSON_SUFFIXES
 from components.text.formats.wikipedia import articles, is_dump
 from components.text.groups import sentence_group, text_group
 from pipeline.contracts import Record
+from pipeline.contracts.file_format import format_suffix
 from pipeline.errors import UserError
 
 _NOT_RAW_TEXT = (

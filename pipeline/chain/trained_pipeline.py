@@ -12,6 +12,7 @@ from pipeline.config import wiring
 from pipeline.config.signatures import Parameter, ports
 from pipeline.config.specs import Config
 from pipeline.contracts import Columns, OffersSession, Scores
+from pipeline.contracts.columns import as_list, table_column_names
 from pipeline.errors import UserError, choices
 from pipeline.hardware import Hardware
 from pipeline.runs.folder import Run
@@ -39,7 +40,7 @@ class TrainedPipeline:
         """A tuple with one list per output; the list itself if there is one output."""
         if len(columns) == 1 and isinstance(columns[0], Mapping):
             return self(**dict(columns[0]) | named)
-        if len(columns) == 1 and _column_names(columns[0]) is not None:
+        if len(columns) == 1 and table_column_names(columns[0]) is not None:
             return self(**self._of_table(columns[0]) | named)
         by_position = dict(zip(self.inputs, columns, strict=False))
         if len(columns) > len(self.inputs) or by_position.keys() & named.keys():
@@ -75,7 +76,7 @@ class TrainedPipeline:
 
     def checked(self, columns: Mapping[str, Any]) -> Columns:
         """`columns` as equally long lists of the types that the steps declare."""
-        if _column_names(columns) is not None:
+        if table_column_names(columns) is not None:
             columns = self._of_table(columns)
         if not isinstance(columns, Mapping):
             raise UserError("`predict` takes a dict of lists. For bare lists, call model(...).")
@@ -95,9 +96,9 @@ class TrainedPipeline:
         """`values` as a list of the type that the input `name` has."""
         if isinstance(values, str | bytes | Mapping | set) or not isinstance(values, Iterable):
             raise UserError(f"'{name}' must be a list with one entry per example: write [value].")
-        if _column_names(values) is not None:
+        if table_column_names(values) is not None:
             raise UserError(f"'{name}' is given a whole table. Give it one column of that.")
-        column = values.to_pylist() if hasattr(values, "to_pylist") else list(values)
+        column = as_list(values)
         if name not in self.input_types:
             return column
         try:
@@ -110,7 +111,7 @@ class TrainedPipeline:
             raise UserError(f"'{name}'{place}: {first['msg']}, got {got}.") from error
 
     def _of_table(self, table: Any) -> dict[str, Any]:
-        names = _column_names(table) or []
+        names = list(map(str, table_column_names(table) or []))
         for name in self.inputs:
             if name not in names:
                 raise UserError(f"The table has no column '{name}'. {choices(name, names)}")
@@ -128,14 +129,6 @@ def _keys_within(value: Any, location: Iterable[int | str]) -> list[int | str]:
             keys.append(key)
             value = value[key] if isinstance(value, list) and key < len(value) else None
     return keys
-
-
-def _column_names(value: Any) -> list[str] | None:
-    """Those of a table of pandas, Polars, Arrow or `datasets`. None for anything else."""
-    for attribute in ("column_names", "columns"):
-        if hasattr(type(value), attribute):  # a pandas Series answers to its index's labels too
-            return list(map(str, getattr(value, attribute)))
-    return None
 
 
 def _input_types(config: Config) -> dict[str, Parameter]:

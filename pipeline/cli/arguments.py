@@ -6,6 +6,7 @@ from pathlib import Path
 from pipeline import __version__
 
 _CONFIG = "a JSON or YAML file, or the name of a shipped config"
+_FORMATS = ".jsonl, .json, .csv, .tsv, .xlsx, .parquet or .txt"
 _TARGET = "a run folder, or a config that stands for its run"
 
 
@@ -37,10 +38,27 @@ def parser() -> argparse.ArgumentParser:
     )
     evaluate.add_argument("--predictions", type=Path, metavar="DIR", help="write one file per set")
 
-    predict = verb("predict", "predict:predict", "JSON Lines in and out; a prompt on a terminal")
+    predict = verb(
+        "predict",
+        "predict:predict",
+        "label a table, a text file or JSON Lines; a prompt on a terminal",
+    )
     predict.add_argument("target", metavar="TARGET", help=_TARGET)
-    predict.add_argument("--input", type=Path, metavar="FILE", help="default: standard input")
-    predict.add_argument("--output", type=Path, metavar="FILE", help="default: standard output")
+    predict.add_argument(
+        "--input", type=Path, metavar="FILE", help=f"{_FORMATS}; default: standard input"
+    )
+    predict.add_argument(
+        "--output", type=Path, metavar="FILE", help="the same formats; default: standard output"
+    )
+    predict.add_argument(
+        "--keep-input",
+        action="store_true",
+        help="in JSON, repeat each input's keys ahead of its outputs",
+    )
+    predict.add_argument(
+        "--encoding", help="of the input, such as cp1252; default: UTF-8 or UTF-16"
+    )
+    predict.add_argument("--sheet", help="of an Excel input; default: the one that has the columns")
     predict.add_argument(
         "--lines", type=int, default=256, metavar="N", help="answer after every N lines (256)"
     )
@@ -108,6 +126,18 @@ def parser() -> argparse.ArgumentParser:
     for command in (train, evaluate, download, check, sweep):
         command.add_argument(
             "--mirror", metavar="URL_OR_DIR", help="fetch <dataset>/<file name> from here"
+        )
+    for command in (predict, serve):
+        command.add_argument(
+            "--outputs", metavar="A,B", help="these columns of the chain, in place of its `out`"
+        )
+    for command in (train, evaluate, predict, check, sweep):
+        command.add_argument(
+            "--columns",
+            action="append",
+            default=[],
+            metavar="ROLE=NAME,...",
+            help="your tables' columns, as in text=review,label=stars",
         )
     for command in (train, evaluate, predict, serve, export, download, check, sweep):
         command.add_argument(

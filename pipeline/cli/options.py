@@ -1,8 +1,11 @@
 """The options that several verbs share."""
 
 import importlib.util
+import re
 from argparse import Namespace
+from collections.abc import Sequence
 from types import ModuleType
+from typing import Any
 
 from pipeline.config.overrides import Overrides
 from pipeline.config.parsing import parse_value
@@ -10,16 +13,31 @@ from pipeline.config.sections import SPLITS
 from pipeline.errors import UserError
 
 
-def overrides(arguments: Namespace) -> Overrides:
-    """What `--set`, `--train`, `--valid` and `--test` ask for."""
-    settings = {}
+def overrides(arguments: Namespace, splits_with_columns: Sequence[str] = SPLITS) -> Overrides:
+    """What the options ask for. A trained run's own sets keep the columns that they had."""
+    settings: dict[str, Any] = {}
     for option in arguments.set:
         key, _, value = (part.strip() for part in option.partition("="))
         if not (key and value):
             raise UserError(f"--set {option}: write KEY=VALUE. The value null removes a key.")
         settings[key] = parse_value(value)
+    if outputs := getattr(arguments, "outputs", None):
+        settings["chainer.out"] = [name.strip() for name in outputs.split(",")]
     files = {split: getattr(arguments, split) for split in SPLITS}
-    return Overrides(settings, files, trust_code=arguments.trust_code)
+    columns = dict.fromkeys(splits_with_columns, chosen_columns(arguments))
+    return Overrides(settings, files, columns=columns, trust_code=arguments.trust_code)
+
+
+def chosen_columns(arguments: Namespace) -> dict[str, str]:
+    """What `--columns text=review,label=stars` says. A column's name may hold a comma."""
+    columns = {}
+    for option in getattr(arguments, "columns", ()):
+        for entry in re.split(r",\s*(?=\w+=)", option):
+            role, _, name = (part.strip() for part in entry.partition("="))
+            if not (role and name):
+                raise UserError(f"--columns {option}: write it as text=review,label=stars.")
+            columns[role] = name
+    return columns
 
 
 def cluster() -> ModuleType:

@@ -1,92 +1,121 @@
-"""`predict`: JSON Lines in and out, or a prompt."""
+"""`predict`: a file or a pipe in and out, or a prompt."""
 
-import json
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import Any, TextIO
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO, TextIO
 
+import registry
 from pipeline.chain.trained_pipeline import TrainedPipeline
-from pipeline.cli.options import overrides
+from pipeline.cli.options import chosen_columns, overrides
+from pipeline.config.specs import Config
 from pipeline.contracts import Converses, to_json
+from pipeline.contracts.file_format import FileFormat, FileRow, format_suffix
 from pipeline.errors import UserError
+from pipeline.labelling.answering import Query, answered, queries
+from pipeline.labelling.inputs import InputColumns, typed_input
+from pipeline.labelling.json_lines import read_json_lines, write_json_lines
+from pipeline.progress import tracked
+from pipeline.runs.folder import Run
 from pipeline.runs.targets import open_target
 from pipeline.runs.user_files import replacing, require_replaceable
 
-Row = dict[str, Any]
+_UNSUPPORTED_SUFFIXES = (".xls", ".xlsm", ".ods")
 
 
 def predict(arguments: Namespace, results: TextIO) -> None:
-    """Answer each input line that is not blank with one output line, in order."""
+    """Answer each row of the input with one row of the output, in order."""
     source, output = arguments.input, arguments.output
-    config, run = open_target(arguments.target, overrides(arguments))
+    config, run = open_target(arguments.target, overrides(arguments, splits_with_columns=()))
+    reading, writing = _format_of(source, arguments), _format_of(output, arguments)
+    if type(writing) is type(reading):
+        writing = reading
+    _require_one_column(reading, source, config.inputs, "inputs")
+    _require_one_column(writing, output, config.outputs, "outputs")
+    has_table = any(kind and kind.is_table for kind in (reading, writing))
+    keep_columns = (arguments.keep_input or has_table) and not (writing and writing.has_one_column)
+
     with ExitStack() as files:
-        lines = files.enter_context(source.open("rb")) if source else sys.stdin.buffer
-        if output and output.exists() and os.path.samestat(output.stat(), os.fstat(lines.fileno())):
-            raise UserError(f"--output {output} would erase the input. Name another file.")
+        stream = files.enter_context(source.open("rb")) if source else sys.stdin.buffer
         if output:
-            require_replaceable(output, config)
-            results = files.enter_context(replacing(output))
+            _require_free(output, stream, config)
+            output = files.enter_context(replacing(output))
+        if output and not writing:
+            results = files.enter_context(output.open("w", encoding="utf-8"))
         model = TrainedPipeline(config, run)
-        if not source and sys.stdin.isatty():
-            _at_terminal(model, results)
-        else:
-            rows = _parsed(model, lines, str(source or "standard input"))
-            _answer(model, rows, arguments.lines, results)
 
-
-def _answer(model: TrainedPipeline, rows: Iterable[Row], at_once: int, results: TextIO) -> None:
-    pending: list[Row] = []
-
-    def flush() -> None:
-        columns = {name: [row[name] for row in pending] for name in model.inputs}
-        pending.clear()
-        for values in zip(*model.predict(columns).values(), strict=True):
-            print(to_json(dict(zip(model.outputs, values, strict=True))), file=results)
-        results.flush()
-
-    try:
-        for row in rows:
-            pending.append(row)
-            if len(pending) >= at_once:
-                flush()
-    except UserError:
-        flush()  # the lines ahead of a bad one keep their answers
-        raise
-    flush()
-
-
-def _parsed(model: TrainedPipeline, lines: Iterable[bytes], source: str) -> Iterator[Row]:
-    example = to_json(dict.fromkeys(model.inputs, "..."))
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        try:
-            row = json.loads(line.decode("utf-8-sig"))
-            if not isinstance(row, dict):
-                raise UserError("it is not a JSON object.")
-            model.checked({name: [row[name]] for name in model.inputs if name in row})
-        except (ValueError, RecursionError) as error:
-            cause = (
-                f"not valid JSON: {error.msg}."
-                if isinstance(error, json.JSONDecodeError)
-                else error
-            )
-            raise UserError(
-                f"{source}, line {number}: {cause} Write one object a line, in UTF-8: {example}"
-            ) from error
-        yield row
-
-
-def _at_terminal(model: TrainedPipeline, results: TextIO) -> None:
-    try:
-        if talker := model.model_with(Converses):
-            for result in talker.converse(_ask):
+        if source or not sys.stdin.isatty():
+            asked, at_once = _read(model, run, reading, stream, arguments), arguments.lines
+        elif talker := model.model_with(Converses):
+            if writing:
+                raise UserError("A conversation is written as JSON Lines. Name a .jsonl file.")
+            for result in _until_the_user_leaves(talker.converse(_ask)):
                 print(to_json(result), file=results, flush=True)
+            return
         else:
-            _answer(model, _prompted(model), 1, results)
+            asked, at_once = _until_the_user_leaves(_prompted(model)), 1
+
+        rows = answered(model, asked, at_once, keep_columns)
+        if source:
+            rows = tracked(rows, "predicting", "rows")
+        if writing:
+            writing.write(output, rows)
+        else:
+            write_json_lines(rows, results)
+
+
+def _format_of(path: Path | None, arguments: Namespace) -> FileFormat | None:
+    """By the file's suffix. None stands for JSON Lines."""
+    suffix = format_suffix(path) if path else ""
+    if suffix in _UNSUPPORTED_SUFFIXES:
+        raise UserError(f"{path}: spreadsheets are read and written as .xlsx or .csv. Use one.")
+    kind = registry.file_format(suffix)
+    return kind(arguments.encoding, arguments.sheet) if kind else None
+
+
+def _require_one_column(
+    kind: FileFormat | None, path: Path | None, names: Sequence[str], what: str
+) -> None:
+    if kind and kind.has_one_column and len(names) > 1:
+        raise UserError(
+            f"{path} has one value on each line, and the model has the {what} {', '.join(names)}. "
+            "Name a .csv or .jsonl file."
+        )
+
+
+def _require_free(output: Path, input_stream: BinaryIO, config: Config) -> None:
+    if output.exists() and os.path.samestat(output.stat(), os.fstat(input_stream.fileno())):
+        raise UserError(f"--output {output} would erase the input. Name another file.")
+    require_replaceable(output, config)
+
+
+def _read(
+    model: TrainedPipeline,
+    run: Run | None,
+    kind: FileFormat | None,
+    stream: BinaryIO,
+    arguments: Namespace,
+) -> Iterator[Query]:
+    source = str(arguments.input or "standard input")
+    are_typed = not (kind and (kind.is_table or kind.has_one_column))
+    columns = InputColumns(model, run, chosen_columns(arguments), are_typed)
+    if not kind:
+        example = to_json(dict.fromkeys(model.inputs, "..."))
+        advice = f"Write one object a line, in UTF-8: {example}"
+        return queries(read_json_lines(stream, source, advice), columns, source, advice)
+    rows = kind.read(arguments.input, columns.headings())
+    if (first := next(rows, None)) is None:
+        raise UserError(f"{source} has no rows. Name another file.")
+    return queries(chain([first], rows), columns, source)
+
+
+def _until_the_user_leaves(items: Iterable[Any]) -> Iterator[Any]:
+    try:
+        yield from items
     except (EOFError, KeyboardInterrupt):  # either ends a talk, and `--output` keeps its answers
         print()
 
@@ -99,23 +128,14 @@ def _ask(prompt: str, use: Callable[[str], Any]) -> Any:
             print(error)
 
 
-def _prompted(model: TrainedPipeline) -> Iterator[Row]:
+def _prompted(model: TrainedPipeline) -> Iterator[Query]:
     print("Type each input on one line. An empty line repeats the last value; Ctrl-D ends.")
-    row: Row = dict.fromkeys(model.inputs, "")
+    typed = dict.fromkeys(model.inputs, "")
     while True:
-        row = {name: input(f"{name}> ") or last for name, last in row.items()}
+        typed = {name: input(f"{name}> ") or last for name, last in typed.items()}
         try:
-            yield {name: _typed(model, name, text) for name, text in row.items()}
+            inputs = {name: typed_input(model, name, text) for name, text in typed.items()}
         except UserError as error:
             print(error)
-
-
-def _typed(model: TrainedPipeline, name: str, text: str) -> Any:
-    """The text itself, or what it says as JSON if the input is not text."""
-    try:
-        return model.column(name, [text])[0]
-    except UserError as error:
-        try:
-            return model.column(name, [json.loads(text)])[0]
-        except json.JSONDecodeError:
-            raise error from None
+        else:
+            yield Query(FileRow("the prompt", tuple(typed), list(typed.values())), inputs)

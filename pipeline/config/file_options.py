@@ -1,4 +1,4 @@
-"""`--train`, `--valid` and `--test`: the user's own files in place of a config's sets."""
+"""`--train`, `--valid`, `--test` and `--columns`: the user's files as a config's sets."""
 
 import re
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import Any
 
 import registry
 from pipeline.config.sections import SET_NAME, SPLITS
-from pipeline.config.signatures import parameters
+from pipeline.config.signatures import Parameter, parameters
 from pipeline.config.tree import Origin, Text, Tree, put, resolve_path, stamped
 from pipeline.config.variables import escaped
 from pipeline.errors import UserError, choices
@@ -47,6 +47,26 @@ def bring_files(tree: Tree, files: Mapping[str, Sequence[str]]) -> None:
             if entry.get("fraction") == 0:  # it was waiting for a file
                 del entry["fraction"]
     _unname(tree, _set_names(before) - _set_names({split: _sets(data, split) for split in SPLITS}))
+
+
+def name_columns(tree: Tree, columns: Mapping[str, Mapping[str, str]]) -> None:
+    """Give each set the parameter `<role>_column` of each role, if its reader has that."""
+    data, origin = tree.get("data"), Origin("--columns", Path.cwd())
+    known, asked = set[str](), dict[str, None]()
+    for split, by_role in columns.items() if isinstance(data, dict) else ():
+        asked |= dict.fromkeys(by_role)
+        for entry in _sets(tree["data"], split).values() if by_role else ():
+            keys = [key for key in _reader_parameters(entry) if key.endswith("_column")]
+            roles = {key.removesuffix("_column") for key in keys}
+            known |= roles
+            for role in roles & by_role.keys():
+                name = str(by_role[role])
+                column = int(name) if name.isdecimal() else Text(escaped(name), origin)
+                put(entry, Text(f"{role}_column", origin), column)
+    for role in asked:
+        if role not in known:
+            remedy = choices(role, sorted(known)) if known else "Name a table as a set."
+            raise UserError(f"--columns: no set's reader has a column for '{role}'. {remedy}")
 
 
 def _set_names(sets: Mapping[str, dict[str, Tree]]) -> set[str]:
@@ -139,9 +159,13 @@ def _per_file_settings(entry: Tree) -> Sequence[str]:
 
 
 def _default(entry: Tree, key: str) -> Any:
-    name = str(entry.get("class_name"))
-    known = parameters(registry.get(name)) if name in registry.names() else {}
+    known = _reader_parameters(entry)
     return known[key].default if key in known else None
+
+
+def _reader_parameters(entry: Tree) -> Mapping[str, Parameter]:
+    name = str(entry.get("class_name"))
+    return parameters(registry.get(name)) if name in registry.names() else {}
 
 
 def _text(value: object) -> str:

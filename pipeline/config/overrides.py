@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pipeline.config.file_options import bring_files, sort_options
+from pipeline.config.file_options import bring_files, name_columns, sort_options
 from pipeline.config.sections import CHAINER_KEYS, SPLITS
 from pipeline.config.tree import LeftOverKey, Origin, Problems, Text, Tree, put, stamped, step_id
 from pipeline.errors import UserError, choices
@@ -21,6 +21,7 @@ class Overrides:
     Attributes:
         settings: Values by their `--set` key.
         files: A split's `[NAME=]PATH` options.
+        columns: For a split, the table's column of each role, such as `text` or `label`.
         defaults: As `settings`, but applied first, as if the config had them.
         may_be_idle: Keys that need not have an effect here, since other configs get them too.
         trust_code: Allows the `imports` of a run from elsewhere.
@@ -28,6 +29,7 @@ class Overrides:
 
     settings: Mapping[str, Any] = field(default_factory=dict)
     files: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    columns: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     defaults: Mapping[str, Any] = field(default_factory=dict)
     may_be_idle: Container[str] = ()
     trust_code: bool = False
@@ -35,7 +37,7 @@ class Overrides:
     @property
     def change_anything(self) -> bool:
         """Whether they change the config."""
-        return bool(self.settings or self.defaults) or any(self.files.values())
+        return any([self.settings, self.defaults, *self.files.values(), *self.columns.values()])
 
     def file_keys(self) -> list[str]:
         """The `--set` keys that named files change."""
@@ -53,11 +55,12 @@ class Overrides:
     def apply(self, tree: Tree, problems: Problems) -> None:
         """Change `tree`. Files come first, so that `--set` can reach the sets they make."""
         _set_all(tree, self.defaults, problems)
-        if any(self.files.values()):
-            try:
+        try:
+            if any(self.files.values()):
                 bring_files(tree, self.files)
-            except UserError as error:
-                problems.add("", str(error))
+            name_columns(tree, self.columns)
+        except UserError as error:
+            problems.add("", str(error))
         _set_all(tree, self.settings, problems)
 
 

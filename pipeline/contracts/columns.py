@@ -18,3 +18,25 @@ def to_json(value: Any) -> str:
 
     text = json.dumps(value, ensure_ascii=False, default=plain)
     return text.encode(errors="backslashreplace").decode()  # half an emoji stays a JSON escape
+
+
+def table_columns(table: Any) -> Columns | None:
+    """The columns of a table of pandas, Polars, Arrow or `datasets`. None for anything else."""
+    names = table_column_names(table)
+    return None if names is None else {str(name): as_list(table[name]) for name in names}
+
+
+def table_column_names(table: Any) -> list[Any] | None:
+    """The same, for just their names."""
+    for attribute in ("column_names", "columns"):
+        if hasattr(type(table), attribute):  # a pandas Series answers to its index's labels too
+            return list(getattr(table, attribute))
+    return None
+
+
+def as_list(column: Any) -> list[Any]:
+    """One column of such a table, or any iterable, as a list of Python's own values."""
+    for method in ("to_pylist", "to_list"):
+        if hasattr(type(column), method):
+            return list(getattr(column, method)())
+    return list(column)

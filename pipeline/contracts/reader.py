@@ -53,7 +53,9 @@ class Reader(Component):
 
     Attributes:
         columns: The names of the columns that it gives, which are the keys of a record's values.
-        layout: What `read` found the file's layout to be, such as the column of the labels.
+        layout: What `read` found the file's layout to be, such as the column of the labels. Under
+            `input_columns`, `predict` looks for the table's columns that make up each input, as in
+            `{"text": {"text": "question", "second_text": "passage"}}`.
         training_layout: For a valid or test set, the `layout` of the training data. The engine sets
             it, so that a reader need not guess differently for two files.
     """

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from pipeline.contracts.file_format import defused
 from pipeline.evaluation.formatting import table
 
 _MOST_WARNINGS = 3
@@ -72,13 +73,8 @@ def as_latex(source: Table) -> str:
 
 def as_csv(rows: Iterable[Sequence[object]]) -> str:
     """Text that a spreadsheet would take for a formula gets an apostrophe ahead."""
-
-    def inert(value: object) -> object:
-        is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-        return f"'{value}" if is_formula else value
-
     text = io.StringIO(newline="")
-    csv.writer(text).writerows([map(inert, row) for row in rows])
+    csv.writer(text).writerows([map(defused, row) for row in rows])
     return text.getvalue()
 
 

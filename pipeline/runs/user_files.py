@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TextIO
 
 import download
 from pipeline.config.specs import Config
@@ -29,19 +28,18 @@ def require_replaceable(path: Path, config: Config) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
-    """A text file that takes the place of `path` only if the block ends well."""
+def replacing(path: Path) -> Iterator[Path]:
+    """Where to write a file that takes the place of `path` only if the block ends well."""
     if path.exists() and not path.is_file():  # a pipe or a device holds nothing to lose
-        with path.open("w", encoding="utf-8") as stream:
-            yield stream
+        yield path
         return
+    name = path.name
     path = path.resolve()  # a link stays one
     if not path.parent.is_dir():
         raise UserError(f"Can't write {path}: its folder does not exist.")
     with TemporaryDirectory(PARTIAL, ".", path.parent) as staging:
-        partial = Path(staging, path.name)
-        with partial.open("w", encoding="utf-8") as file:
-            yield file
+        partial = Path(staging, name)
+        yield partial
         if path.exists():
             shutil.copymode(path, partial)
         partial.replace(path)

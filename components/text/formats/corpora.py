@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from components.text.formats.files import format_suffix, read_lines, visible_files
+from components.text.formats.files import read_lines, visible_files
 from components.text.formats.json_files import JSON_SUFFIXES, json_values
 from components.text.formats.wikipedia import articles, is_dump
+from pipeline.contracts.file_format import format_suffix
 from pipeline.errors import UserError
 
 

@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, TextIO
 
 from pydantic import AfterValidator
 
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 MAX_BYTES = 4 * 2**30
 
-_COMPRESSIONS: dict[str, tuple[str, Callable[[Path], Any]]] = {
+_COMPRESSIONS: dict[str, tuple[str, Callable[..., Any]]] = {
     ".gz": ("gzip", gzip.open),
     ".bz2": ("bzip2", bz2.open),
     ".xz": ("xz", lzma.open),
@@ -32,8 +32,8 @@ _COMPRESSIONS: dict[str, tuple[str, Callable[[Path], Any]]] = {
 
 
 ENCODING_REMEDY = (
-    "Save it as UTF-8, or set the reader's `encoding`: cp1252 for Western European Windows, "
-    "cp1251 for Cyrillic."
+    "Save it as UTF-8, or set the reader's `encoding`, or `--encoding` for `predict`: cp1252 for "
+    "Western European Windows, cp1251 for Cyrillic."
 )
 
 
@@ -59,11 +59,6 @@ class TextFileReader(Reader):
 
     def __init__(self, encoding: TextEncoding | None = None) -> None:
         self.encoding = encoding
-
-
-def format_suffix(path: Path) -> str:
-    """The suffix under any compression's, in lower case."""
-    return (path.with_suffix("") if path.suffix.lower() in _COMPRESSIONS else path).suffix.lower()
 
 
 def visible_files(path: Path) -> list[Path]:
@@ -117,6 +112,13 @@ def read_lines(path: Path, encoding: str | None = None, errors: str = "strict") 
 def read_text(path: Path, encoding: str | None = None) -> str:
     """The text of a whole file, unpacked and decoded."""
     return "".join(read_lines(path, encoding))
+
+
+def created(path: Path) -> TextIO:
+    """A new text file, compressed if its suffix says so. Half an emoji is written as an escape."""
+    _, pack = _COMPRESSIONS.get(path.suffix.lower(), ("", open))
+    file: TextIO = pack(path, "wt", encoding="utf-8", errors="backslashreplace", newline="")
+    return file
 
 
 class _Limited(io.RawIOBase):

@@ -2,11 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from components.text.formats.files import read_text
+from components.text.formats.files import created, read_text
+from pipeline.contracts import to_json
+from pipeline.contracts.file_format import FileFormat, FileRow, as_object
 from pipeline.errors import UserError
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -40,3 +42,20 @@ def json_entries(path: Path, encoding: str | None = None) -> Iterator[Any]:
         yield from value if isinstance(value, list) else [value]
     if is_empty:
         raise UserError(f"{path} is empty. Export it again, or remove it.")
+
+
+class JsonList(FileFormat):
+    """A list of objects, for `predict`. Unlike the other formats, it is read whole."""
+
+    def read(self, path: Path, headings: Sequence[str]) -> Iterator[FileRow]:
+        for number, entry in enumerate(json_entries(path, self.encoding), 1):
+            if not isinstance(entry, dict):
+                raise UserError(f'{path}, entry {number}: write {{"{headings[0]}": ...}}.')
+            yield FileRow(f"entry {number}", tuple(entry), list(entry.values()))
+
+    def write(self, path: Path, rows: Iterable[FileRow]) -> None:
+        with created(path) as file:
+            file.write("[")
+            for number, row in enumerate(rows):
+                file.write(f"{',' if number else ''}\n{to_json(as_object(row))}")
+            file.write("\n]\n")

@@ -9,7 +9,8 @@ from xml.etree import ElementTree
 import mwparserfromhell
 from mwparserfromhell import nodes
 
-from components.text.formats.files import format_suffix, opened
+from components.text.formats.files import opened
+from pipeline.contracts.file_format import format_suffix
 from pipeline.errors import UserError
 
 # Every wiki also answers to these, whatever it calls its namespaces.
