@@ -7,5 +7,6 @@ COMPONENTS = {
     "bag_of_words": "bag_of_words:BagOfWords",
     "linear_classifier": "linear:LinearClassifier",
     "classifier": "classifier:Classifier",
+    "ready_classifier": "ready:ReadyClassifier",
     "class_head": "head:ClassHead",
 }

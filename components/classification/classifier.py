@@ -15,6 +15,7 @@ from components.encoders.featurizer_with_heads import FeaturizerWithHeads, Insta
 from components.encoders.input_adapters import InputAdapter, Text, TextAsWords, TextInWindows
 from components.encoders.transformer.exporting import ExportedHead
 from components.encoders.transformer.model import Transformer
+from components.encoders.transformer.trained_head import start_from_classifier
 from pipeline.contracts.neural import Featurizer, Head
 from pipeline.errors import UserError
 
@@ -53,8 +54,11 @@ class Classifier(FeaturizerWithHeads):
         self._needs_pairs = False
 
     def survey(self, *columns: list[Any]) -> None:
-        """Also tokenize the training texts, once for all epochs."""
+        """Also keep a checkpoint's head, and tokenize the training texts once for all epochs."""
         super().survey(*columns)
+        encoder, head = self.featurizer, self.head
+        if isinstance(encoder, Transformer) and type(head) is ClassHead and head.pooling == "first":
+            start_from_classifier(encoder, head.dense, head.projection, head.inventory)
         texts = columns[0]
         self._prepared = dict(zip(texts, self._adapter.prepare(texts), strict=True))
         self._needs_pairs = not any(isinstance(text, str) for text in texts)

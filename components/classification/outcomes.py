@@ -40,9 +40,14 @@ class _Computed(Sequence[ByLabel]):
 
 def from_logits(labels: Sequence[str], logits: np.ndarray) -> Classified:
     """The columns for [examples, labels] of logits."""
-    by_label = _Computed(lambda row: dict(zip(labels, row.tolist(), strict=True)), logits)
+    named = by_label(labels, logits)
     predicted = [labels[number] for number in logits.argmax(1).tolist()]
-    return Classified(predicted, _Computed(_probabilities, by_label), by_label)
+    return Classified(predicted, _Computed(_probabilities, named), named)
+
+
+def by_label(labels: Sequence[str], values: np.ndarray) -> Sequence[ByLabel]:
+    """A column of maps, for [examples, labels] of numbers."""
+    return _Computed(lambda row: dict(zip(labels, row.tolist(), strict=True)), values)
 
 
 def classified(logits: list[ByLabel]) -> Classified:

@@ -42,6 +42,7 @@ NO_SECOND_TEXT = "one of its two texts is empty"
 RESPELT = "label put in its commonest letter case"
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", *JSON_SUFFIXES)
+_UNNAMED = "column "
 _IS_ID = re.compile(r"id|idx|index|unnamed:.*").fullmatch
 _MAY_BE_ID = re.compile(r".*(id|_no|number|key)").fullmatch
 _SECOND_TEXT_NAMES = ("second_text", "text_pair", "text_b", "text_2", "text2")
@@ -106,9 +107,7 @@ class TableReader(TextFileReader):
         self.layout = {
             "label_column": label_column,
             "has_pairs": len(text_columns) > 1,
-            "input_columns": {
-                "text": dict(zip(("text", "second_text"), text_columns, strict=False))
-            },
+            "input_columns": {"text": _input_columns(text_columns)},
         }
         if self.training_layout.get("has_pairs") not in (None, self.layout["has_pairs"]):
             kinds = (
@@ -204,7 +203,7 @@ class TableReader(TextFileReader):
         if not (headings or self._header):
             self._refuse_likely_header(path, rows)
             width = filled_width(rows[0].cells)
-            names = [f"column {number + 1}" for number in range(max(width, *self._numbers()))]
+            names = [f"{_UNNAMED}{number + 1}" for number in range(max(width, *self._numbers()))]
             return names, list(under_header(path, names, rows))
         place = header_place(rows, headings[:1]) if headings else 0
         if place is None:
@@ -242,6 +241,11 @@ class TableReader(TextFileReader):
             )
             if not (name and name in names):
                 raise _missing(path, str(column), parameter, names)
+            if isinstance(column, int) and str(column) in names and name != str(column):
+                raise UserError(
+                    f"{path}: {column} may be a column's name, or its place counted from 1. Give "
+                    "the columns names that are not numbers."
+                )
             chosen[parameter] = name
         if len(set(chosen.values())) < len(chosen):
             raise UserError(f"{path}: one column is given for two of {', '.join(chosen)}.")
@@ -260,6 +264,12 @@ class TableReader(TextFileReader):
         if others:
             log.info("%s: the labels are read from the column '%s'.", path, others[0])
         return [*texts, next(iter(others), "label")]
+
+
+def _input_columns(text_columns: Sequence[str]) -> dict[str, str]:
+    """For `predict`, whose tables need a header even if this one had none."""
+    parts = zip(("text", "second_text"), text_columns, strict=False)
+    return {part: part if name.startswith(_UNNAMED) else name for part, name in parts}
 
 
 def _holds_ids(name: str, rows: Sequence[NamedRow]) -> bool:

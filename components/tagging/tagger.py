@@ -52,8 +52,10 @@ class Tagger(FeaturizerWithHeads):
             )
 
     def survey(self, *columns: list[Any]) -> None:
-        """Also make sure that a second opinion has the same tags."""
+        """Also keep a checkpoint's head, and make sure that a second opinion has the same tags."""
         super().survey(*columns)
+        if isinstance(head := self.heads[0], TagHead):
+            cast(WordFeaturizer, self.featurizer).start_tag_layer(head.projection, head.inventory)
         if self.second_opinion:
             ours, theirs = (
                 cast(TagHead, t.heads[0]).inventory for t in (self, self.second_opinion)

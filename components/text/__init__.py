@@ -11,6 +11,8 @@ COMPONENTS = {
     "macro_recall": "label_metrics:MacroRecall",
     "macro_f1": "label_metrics:MacroF1",
     "weighted_f1": "label_metrics:WeightedF1",
+    "matthews": "label_metrics:Matthews",
+    "roc_auc": "label_metrics:RocAuc",
 }
 
 FORMATS = {

@@ -3,7 +3,7 @@
 Only real labels count. There is no padding, and a gold label of None is left out.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -135,6 +135,44 @@ class WeightedF1(_ByLabel):
 
     def of(self, hits: Counts, golds: Counts, guesses: Counts) -> float:
         return _mean(_ratio(2 * hits, golds + guesses), golds)
+
+
+class Matthews(_ByLabel):
+    """Matthews' correlation, from -100 to 100. Always guessing one label scores 0."""
+
+    value_range = (-100, 100)
+
+    def of(self, hits: Counts, golds: Counts, guesses: Counts) -> float:
+        total = golds.sum()
+        covariance = hits.sum() * total - golds @ guesses
+        variances = (total**2 - golds @ golds) * (total**2 - guesses @ guesses)
+        return float(100 * covariance / np.sqrt(variances)) if variances > 0 else 0.0
+
+
+class RocAuc(_OfLabels):
+    """The area under the ROC curve of each gold label against the rest; their mean, from 0 to 100.
+
+    It takes the gold labels and a classifier's `probabilities`. Undefined with one gold label.
+    """
+
+    def __call__(
+        self, gold: list[Any], probabilities: Sequence[Mapping[Any, float]]
+    ) -> float | None:
+        from sklearn.metrics import roc_auc_score  # slow to import, and taggers do without it
+
+        rows = [row for row, label in enumerate(gold) if label is not None]
+        golds, scores = [self.key(gold[row]) for row in rows], []
+        for row in rows:
+            if not (isinstance(by_label := probabilities[row], Mapping) and by_label):
+                raise UserError("its second input must be a classifier's `probabilities`.")
+            scores.append({self.key(label): score for label, score in by_label.items()})
+        if len(labels := dict.fromkeys(golds)) < 2:
+            return None
+        areas = [
+            roc_auc_score([right == label for right in golds], [s.get(label, 0) for s in scores])
+            for label in labels
+        ]
+        return float(100 * np.mean(areas))
 
 
 def f1_score(items: Counts, parts: Mapping[str, float] | None = None) -> Score | None:

@@ -12,7 +12,9 @@ WORD_LETTER = rf"[[\p{{L}}\p{{N}}_]--{UNSPACED}]"
 _LETTERS = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}][[\p{{L}}\p{{N}}\p{{M}}\p{{Cf}}]--{UNSPACED}--\u200b]*"
 _WORD = rf"{_LETTERS}(?:(?:[-‐‑'’]|(?<=\d)[.,:](?=\d)){_LETTERS})*|{UNSPACED}\p{{M}}*"
 _WORDS = regex.compile(_WORD, regex.V1)
-_TOKENS = regex.compile(rf"{_WORD}|\.{{2,}}|-{{2,}}|(?=[^\s\p{{C}}])\X", regex.V1)
+TOKEN = rf"{_WORD}|\.{{2,}}|-{{2,}}|(?=[^\s\p{{C}}])\X"
+"""A word or a punctuation mark. It needs `regex.V1` too."""
+_TOKENS = regex.compile(TOKEN, regex.V1)
 
 
 def word_tokenizer(text: list[str | list[str]], *, punctuation: bool = True) -> list[list[str]]:

@@ -8,6 +8,7 @@ from typing import Any
 import pydantic
 
 from pipeline.chain.chainer import Chain
+from pipeline.chain.input_columns import InputColumns
 from pipeline.config import wiring
 from pipeline.config.signatures import Parameter, ports
 from pipeline.config.specs import Config
@@ -33,6 +34,7 @@ class TrainedPipeline:
         self.run_dir: Path | None = run.folder if run else None
         self.input_types = _input_types(config)
         self.output_types = _output_types(config)
+        self._input_columns = InputColumns(self.inputs, run, {})
         self._chain = Chain(config, Hardware(config.train, alone=True), run)
         self._chain.load()
 
@@ -111,11 +113,11 @@ class TrainedPipeline:
             raise UserError(f"'{name}'{place}: {first['msg']}, got {got}.") from error
 
     def _of_table(self, table: Any) -> dict[str, Any]:
-        names = list(map(str, table_column_names(table) or []))
-        for name in self.inputs:
-            if name not in names:
-                raise UserError(f"The table has no column '{name}'. {choices(name, names)}")
-        return {name: table[name] for name in self.inputs}
+        names, inputs = table_column_names(table) or [], {}
+        for name, places in self._input_columns.places(list(map(str, names))).items():
+            parts = [as_list(table[names[place]]) for place in places]
+            inputs[name] = list(zip(*parts, strict=True)) if parts[1:] else parts[0]
+        return inputs
 
 
 def _keys_within(value: Any, location: Iterable[int | str]) -> list[int | str]:

@@ -56,7 +56,9 @@ def parser() -> argparse.ArgumentParser:
         help="in JSON, repeat each input's keys ahead of its outputs",
     )
     predict.add_argument(
-        "--encoding", help="of the input, such as cp1252; default: UTF-8 or UTF-16"
+        "--encoding",
+        type=text_encoding,
+        help="of the input, such as cp1252; default: UTF-8 or UTF-16",
     )
     predict.add_argument("--sheet", help="of an Excel input; default: the one that has the columns")
     predict.add_argument(
@@ -145,6 +147,15 @@ def parser() -> argparse.ArgumentParser:
         )
         _add_overrides(command)
     return root
+
+
+def text_encoding(name: str) -> str:
+    """For argparse, which names this function when it refuses a value."""
+    try:
+        "".encode(name)
+    except LookupError as error:
+        raise ValueError(name) from error
+    return name
 
 
 def _add_overrides(command: argparse.ArgumentParser) -> None:

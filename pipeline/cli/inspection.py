@@ -28,7 +28,7 @@ def _wiring(config: Config) -> Iterator[str]:
     rows = [["step", "component", "columns"], ["", "", f"in: {_names(config.inputs)}"]]
     for step in config.steps:
         component = f"{step.part.name} ({step.kind})" if step.part else str(step.keys.config_path)
-        labels = step.keys.in_y or step.keys.fit_on
+        labels = step.keys.in_y if step.kind == "model" else step.keys.fit_on
         flow = f"{_names(step.keys.in_)} -> {_names(step.keys.out)}"
         flow = flow if step.keys.in_ else "used by `ref`"
         rows.append(

@@ -22,7 +22,7 @@ def overrides(arguments: Namespace, splits_with_columns: Sequence[str] = SPLITS)
             raise UserError(f"--set {option}: write KEY=VALUE. The value null removes a key.")
         settings[key] = parse_value(value)
     if outputs := getattr(arguments, "outputs", None):
-        settings["chainer.out"] = [name.strip() for name in outputs.split(",")]
+        settings["chainer.out"] = list(dict.fromkeys(map(str.strip, outputs.split(","))))
     files = {split: getattr(arguments, split) for split in SPLITS}
     columns = dict.fromkeys(splits_with_columns, chosen_columns(arguments))
     return Overrides(settings, files, columns=columns, trust_code=arguments.trust_code)

@@ -17,7 +17,7 @@ from pipeline.contracts import Converses, to_json
 from pipeline.contracts.file_format import FileFormat, FileRow, format_suffix
 from pipeline.errors import UserError
 from pipeline.labelling.answering import Query, answered, queries
-from pipeline.labelling.inputs import InputColumns, typed_input
+from pipeline.labelling.inputs import RowInputs, typed_input
 from pipeline.labelling.json_lines import read_json_lines, write_json_lines
 from pipeline.progress import tracked
 from pipeline.runs.folder import Run
@@ -32,6 +32,8 @@ def predict(arguments: Namespace, results: TextIO) -> None:
     source, output = arguments.input, arguments.output
     config, run = open_target(arguments.target, overrides(arguments, splits_with_columns=()))
     reading, writing = _format_of(source, arguments), _format_of(output, arguments)
+    if reading and source.exists() and not source.is_file():  # it is read more than once
+        raise UserError(f"{source} is no ordinary file. Only JSON Lines can come through a pipe.")
     if type(writing) is type(reading):
         writing = reading
     _require_one_column(reading, source, config.inputs, "inputs")
@@ -73,8 +75,13 @@ def _format_of(path: Path | None, arguments: Namespace) -> FileFormat | None:
     suffix = format_suffix(path) if path else ""
     if suffix in _UNSUPPORTED_SUFFIXES:
         raise UserError(f"{path}: spreadsheets are read and written as .xlsx or .csv. Use one.")
-    kind = registry.file_format(suffix)
-    return kind(arguments.encoding, arguments.sheet) if kind else None
+    factory = registry.file_format(suffix)
+    kind: FileFormat | None = factory(arguments.encoding, arguments.sheet) if factory else None
+    if path and path.suffix.lower() != suffix and not (kind and kind.is_compressible):
+        raise UserError(
+            f"{path}: this format is not read or written compressed. Name a plain file."
+        )
+    return kind
 
 
 def _require_one_column(
@@ -101,16 +108,16 @@ def _read(
     arguments: Namespace,
 ) -> Iterator[Query]:
     source = str(arguments.input or "standard input")
-    are_typed = not (kind and (kind.is_table or kind.has_one_column))
-    columns = InputColumns(model, run, chosen_columns(arguments), are_typed)
+    is_json = not (kind and (kind.is_table or kind.has_one_column))
+    inputs = RowInputs(model, run, chosen_columns(arguments), is_json)
     if not kind:
         example = to_json(dict.fromkeys(model.inputs, "..."))
         advice = f"Write one object a line, in UTF-8: {example}"
-        return queries(read_json_lines(stream, source, advice), columns, source, advice)
-    rows = kind.read(arguments.input, columns.headings())
+        return queries(read_json_lines(stream, source, advice), inputs, source, advice)
+    rows = kind.read(arguments.input, inputs.columns.headings())
     if (first := next(rows, None)) is None:
         raise UserError(f"{source} has no rows. Name another file.")
-    return queries(chain([first], rows), columns, source)
+    return queries(chain([first], rows), inputs, source)
 
 
 def _until_the_user_leaves(items: Iterable[Any]) -> Iterator[Any]:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pipeline.config import wiring
 from pipeline.config.sections import SPLITS
-from pipeline.config.signatures import Outputs, call_method, ports
+from pipeline.config.signatures import Outputs, call_method, offers, ports
 from pipeline.config.specs import Config, Part, SetSpec, Step
 from pipeline.config.tree import Place, Problems
-from pipeline.contracts import Component
+from pipeline.contracts import Component, KnowsLabels
 from pipeline.errors import choices
 
 Found = Iterator[tuple[Place, str]]
@@ -92,8 +92,9 @@ def _step_ports(step: Step, is_referred_to: bool) -> Found:
                 yield place, f"'{step.part.name}' has no method `{method}`. Define it."
     if step.kind == "model" and keys.in_y:
         yield from _count(step.part, "instances", step.learns_from, place / "in_y")
+    is_ready_made = step.kind == "transform" and offers(step.part.factory, KnowsLabels)
     misplaced = {
-        "in_y": keys.in_y and step.kind != "model",
+        "in_y": keys.in_y and step.kind != "model" and not is_ready_made,
         "fit_on": keys.fit_on and step.kind != "estimator",
         "sets": keys.sets and step.kind == "transform",
     }

@@ -1,7 +1,10 @@
 """The form in which data flows from step to step."""
 
 import json
+from datetime import date, time, timedelta
 from typing import Any
+
+from pipeline.errors import UserError
 
 Columns = dict[str, list[Any]]
 """Named lists of equal length, with one entry for each example."""
@@ -14,6 +17,8 @@ def to_json(value: Any) -> str:
     """One line of JSON that keeps letters readable. Arrays become lists, dataclasses objects."""
 
     def plain(item: Any) -> Any:
+        if isinstance(item, date | time | timedelta):
+            return str(item)
         return item.tolist() if hasattr(item, "tolist") else getattr(item, "__dict__", str(item))
 
     text = json.dumps(value, ensure_ascii=False, default=plain)
@@ -23,13 +28,19 @@ def to_json(value: Any) -> str:
 def table_columns(table: Any) -> Columns | None:
     """The columns of a table of pandas, Polars, Arrow or `datasets`. None for anything else."""
     names = table_column_names(table)
-    return None if names is None else {str(name): as_list(table[name]) for name in names}
+    if names is None:
+        return None
+    if len(set(names)) < len(names):
+        raise UserError("The table has two columns of one name. Rename one.")
+    return {str(name): as_list(table[name]) for name in names}
 
 
 def table_column_names(table: Any) -> list[Any] | None:
     """The same, for just their names."""
     for attribute in ("column_names", "columns"):
         if hasattr(type(table), attribute):  # a pandas Series answers to its index's labels too
+            if hasattr(type(table), "collect"):
+                raise UserError("This table is lazy. Pass what its `collect()` gives.")
             return list(getattr(table, attribute))
     return None
 

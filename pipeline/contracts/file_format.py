@@ -44,6 +44,9 @@ class FileFormat:
     has_one_column: ClassVar[bool] = False
     """Whether a row is one bare value: the model's only input, or its only output."""
 
+    is_compressible: ClassVar[bool] = True
+    """Whether its files may be compressed, as in `a.csv.gz`."""
+
     def __init__(self, encoding: str | None = None, sheet: str | None = None) -> None:
         self.encoding, self.sheet = encoding, sheet
 

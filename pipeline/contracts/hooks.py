@@ -38,12 +38,13 @@ class Audits(Protocol):
 
 @runtime_checkable
 class KnowsLabels(Protocol):
-    """A Model or an Estimator that can predict only the labels that it was trained on."""
+    """A step that can predict only the labels that it was trained on, here or elsewhere."""
 
     def label_coverage(self, *columns: list[Any] | None) -> Iterable[LabelCoverage]:
         """Compare a scored set's labels with its own.
 
         It gets the columns that it learns from, with None for each that the set doesn't have.
+        A Transform, which learns nothing, gets its `in` and then its `in_y`.
         """
 
 

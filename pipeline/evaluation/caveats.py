@@ -28,8 +28,8 @@ def count_unknown_labels(chain: Chain, data: DataSet, step_ids: Collection[str])
             raise UserError(
                 f"{data.spec.full_name}: the model knows no label of {data.spec.keys.source}. "
                 f"The file has {_some(unknown)}, and the model {_some(inventory)}. "
-                "Name the right column in "
-                "the reader's settings, or spell the labels as the training data does."
+                "Name the right column in the reader's settings, or spell the labels as the model "
+                "does."
             )
         count += sum(unknown.values())
     return count
@@ -42,8 +42,9 @@ def _coverages(
         component = chain.component(step.id)
         if isinstance(component, Chain):  # what the child has loaded is what was asked of it
             yield from _coverages(component, columns, component.built)
-        elif isinstance(component, KnowsLabels) and step.learns_from:
-            yield from component.label_coverage(*map(columns.get, step.learns_from))
+        elif isinstance(component, KnowsLabels) and (step.learns_from or step.keys.in_y):
+            names = step.learns_from or [*step.keys.in_, *step.keys.in_y]
+            yield from component.label_coverage(*map(columns.get, names))
 
 
 def _flaw_rates(flow: Flow) -> dict[str, float]:

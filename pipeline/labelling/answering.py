@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pipeline.chain.trained_pipeline import TrainedPipeline
 from pipeline.contracts.file_format import FileRow, distinct_names
 from pipeline.errors import UserError
-from pipeline.labelling.inputs import InputColumns
+from pipeline.labelling.inputs import RowInputs
 
 log = logging.getLogger(__name__)
 
@@ -20,13 +20,13 @@ class Query(NamedTuple):
 
 
 def queries(
-    rows: Iterable[FileRow], columns: InputColumns, source: str, advice: str = ""
+    rows: Iterable[FileRow], row_inputs: RowInputs, source: str, advice: str = ""
 ) -> Iterator[Query]:
     """Each row with its inputs. An error names the row."""
     empty = 0
     for row in rows:
         try:
-            inputs = columns.of(row)
+            inputs = row_inputs.of(row)
         except UserError as error:
             raise UserError(f"{source}, {row.place}: {error} {advice}".rstrip()) from error
         empty += inputs is None

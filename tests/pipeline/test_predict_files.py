@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 import openpyxl
+import pandas
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -79,7 +80,11 @@ def test_any_csv_comes_back_cell_for_cell(rows, separator):
 def test_a_workbook_keeps_types_and_formats_and_text_stays_text(predict):
     day = datetime(2024, 3, 1)
     rows = [["Title"], [], ["id", "review", "day"], [7, "good", day], ["007", "=bad", None]]
-    workbook("in.xlsx", {"Notes": [["nothing here"]], "Data": rows}, formats={"A4": "000"})
+    workbook(
+        "in.xlsx",
+        {"Notes": [["nothing here"]], "Data": rows},
+        formats={"A4": "000", "C4": "mmm-yy"},
+    )
     assert predict("in.xlsx", "out.xlsx").code == 0
     sheet = openpyxl.load_workbook("out.xlsx")["Data"]
     assert list(sheet.values) == [
@@ -88,7 +93,9 @@ def test_a_workbook_keeps_types_and_formats_and_text_stays_text(predict):
         ("007", "=bad", None, "1"),
     ]
     assert (sheet["A2"].number_format, sheet["B3"].data_type) == ("000", "s")
+    assert sheet["C2"].number_format == "mmm-yy"
     assert predict("in.xlsx", "out.csv").code == 0
+    assert csv_rows("out.csv")[1] == ["7", "good", "2024-03-01", "5"]
     assert csv_rows("out.csv")[2] == ["007", "'=bad", "", "1"]
 
 
@@ -139,6 +146,8 @@ def test_a_pair_is_made_of_the_columns_that_training_read(cli):
     assert cli(*predict, write("in.csv", "b,a\nz,x y")).json()["predicted"] == "other"
     cli(*predict, write("in.csv", "a,c\nx y,x y")).fails_with("--columns second_text=NAME")
     assert cli(*predict, "in.csv", "--columns", "second_text=c").json()["predicted"] == "same"
+    assert cli(*predict, write("in.jsonl", '{"a": "x y", "b": "z"}')).json()["predicted"] == "other"
+    assert build_model(RUN)(pandas.DataFrame(rows)) == ["same", "other"]
 
 
 @pytest.mark.parametrize(
@@ -153,6 +162,7 @@ def test_a_pair_is_made_of_the_columns_that_training_read(cli):
         ("in.csv", "review\ngood\na\x01b", "out.xlsx", "line 3: an Excel cell can't hold"),
         ("in.xlsx", "review\ngood", "out.xlsx", "not a whole Excel workbook"),
         ("in.parquet", "review\ngood", "out.parquet", "not a whole Parquet file"),
+        ("in.csv", "review\ngood", "out.xlsx.gz", "compressed"),
         ("in.xls", "", "out.csv", ".xlsx or .csv"),
         ("in.jsonl", '{"text": "a"}\n{"text": "b", "id": 1}', "out.csv", "line 2 has 'id'"),
         ("in.jsonl", '{"text": "a", "n": 1}\n{"text": "b", "n": "c"}', "out.parquet", "'n' has"),
@@ -168,3 +178,30 @@ def test_outputs_in_python(predict):
     assert list(build_model(RUN, outputs=["logits"])(["good"])[0]) == ["1", "5"]
     with pytest.raises(UserError, match="Did you mean 'logits'"):
         build_model(RUN, outputs=["logit"])
+
+
+def test_a_frame_in_python_is_read_as_its_file_would_be(predict):
+    frame = pandas.DataFrame({"text": ["bad"], "Review": ["good"]})
+    frame.to_csv("in.csv")
+    assert build_model(RUN)(frame) == [predict("in.csv").json()["predicted"]] == ["5"]
+
+
+def test_pandas_gets_back_its_index_its_types_and_its_times(predict):
+    times = pandas.to_datetime(["2024-01-01", None]).as_unit("ns")
+    columns = {"review": ["good", "bad"], "n": pandas.array([2**60 + 1, None]), "at": times}
+    (frame := pandas.DataFrame(columns, index=[4, 1])).to_parquet("in.parquet")
+    assert predict("in.parquet", "out.parquet").code == 0
+    pandas.testing.assert_frame_equal(pandas.read_parquet("out.parquet")[list(columns)], frame)
+    assert '"at": "2024-01-01 00:00:00"' in predict("in.parquet").out
+
+
+def test_a_formula_without_its_value_is_not_read_as_empty(predict):
+    book = openpyxl.Workbook()
+    book.active.append(["review", "n"])
+    book.active.append(["good", "=1+1"])
+    book.save("in.xlsx")
+    predict("in.xlsx").fails_with("formula in B2")
+
+
+def test_a_text_that_equals_the_only_heading_is_a_row(predict):
+    assert len(predict(write("in.csv", "review\ngood\nreview\n")).out.splitlines()) == 2

@@ -45,6 +45,10 @@ _SOURCES = {
     "reader_en": {"ENCODER": "demo"},
     "reader_multilingual": {"ENCODER": "demo"},
 }
+_READY_HEADS = {
+    "classify_pretrained": ("AutoModelForSequenceClassification", list(language.TOPICS)),
+    "ner_pretrained": ("AutoModelForTokenClassification", ["O", "B-PER", "I-PER"]),
+}
 
 
 def train_all():
@@ -58,6 +62,10 @@ def train_all():
         if name in outputs:
             return
         variables = {"ENCODER": gpt if name == "lm_gpt2" else encoder, "VECTORS": vectors}
+        if name in _READY_HEADS:
+            variables["ENCODER"] = tiny.of_any_family(
+                "bert", Path("made", name), *_READY_HEADS[name]
+            )
         unused = {"ENCODER"} if name == "ranker_student" else set()  # it has its teacher's
         variables = {
             key: variables[key]

@@ -75,13 +75,17 @@ _OWN_SIZES = {
 }
 
 
-def of_any_family(family, folder, auto_class="AutoModel"):
+def of_any_family(family, folder, auto_class="AutoModel", labels=None, **settings):
     """Three random blocks, under BERT's kind of tokenizer."""
     words = tokenizer("bert")
     sizes = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2}
     sizes |= {"num_key_value_heads": 2, "intermediate_size": 32, "initializer_range": 0.3}
     ids = {"vocab_size": len(words), "pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3}
-    config = transformers.AutoConfig.for_model(family, **sizes | ids | _OWN_SIZES.get(family, {}))
+    if labels:
+        settings["id2label"] = dict(enumerate(labels))
+        settings["label2id"] = {label: number for number, label in enumerate(labels)}
+    settings |= sizes | ids | _OWN_SIZES.get(family, {})
+    config = transformers.AutoConfig.for_model(family, **settings)
     torch.manual_seed(0)
     getattr(transformers, auto_class).from_config(config).save_pretrained(folder)
     words.save_pretrained(folder)

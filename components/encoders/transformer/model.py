@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -26,9 +26,9 @@ from components.encoders.transformer.network import (
     StockHead,
     blocks_of,
     family_refusal,
+    head_logits,
     keep_blocks,
     load_network,
-    masked_lm_logits,
 )
 from components.encoders.transformer.options import DEFAULT_OPTIONS, FineTuningOptions
 from components.encoders.transformer.sources import (
@@ -55,15 +55,21 @@ class Transformer(Featurizer):
 
     Args:
         name: A Hub name, a Hugging Face folder or an earlier run.
+        keep_head: If the checkpoint is a classifier or a tagger, the labels that it shares with the
+            training data start from its weights. By default they do.
     """
+
+    format_1_defaults: ClassVar = {"keep_head": False}
 
     def __init__(
         self,
         name: Pretrained,
         options: FineTuningOptions = DEFAULT_OPTIONS,
         head: Annotated[StockHead, NotInConfig] = StockHead.NONE,
+        keep_head: bool | None = None,
     ) -> None:
         super().__init__()
+        self.keeps_head = keep_head is not False
         self.source, self.new_letters, self._head = locate(name), options.new_letters, head
         # A run goes on as it was trained, even on a family that a later release refuses.
         self._is_saved = isinstance(name, SavedModel)
@@ -110,18 +116,7 @@ class Transformer(Featurizer):
         return self.tokenizer.encode(texts)
 
     def forward(self, batch: Sequence[Encoding]) -> Vectors:
-        packing = Packing([len(encoding.ids) for encoding in batch], self._network.device)
-        if max(packing.lengths) > self.max_length:
-            raise UserError(
-                f"{self.source.name} reads at most {self.max_length} tokens at once, and got "
-                f"{max(packing.lengths)}. Lower max_length."
-            )
-        pause_point()
-        ids, type_ids = (np.concatenate(part, dtype=np.int64) for part in zip(*batch, strict=True))
-        self._unknown.count(ids, self.tokenizer)
-        inputs = {"input_ids": packing.tensor(ids)}
-        if self._has_token_types:
-            inputs["token_type_ids"] = packing.tensor(type_ids)
+        inputs, packing = self._inputs(batch)
         if self.packed:
             return Vectors(self._run_packed(inputs, packing), packing)
         run = self._run_alone if self.family.batching == "alone" else self._run_padded
@@ -183,7 +178,7 @@ class Transformer(Featurizer):
 
     def masked_lm_logits(self, states: Tensor) -> Tensor:
         """With `StockHead.MASKED_LM`, the logits of the tokens that these states stand for."""
-        return masked_lm_logits(self._network, states)
+        return head_logits(self._network, states[None])[0]
 
     def stored_span_weights(self) -> dict[str, Tensor]:
         """The `weight` and `bias` of the checkpoint's layer for QA; empty if it has none."""
@@ -267,6 +262,21 @@ class Transformer(Featurizer):
             cause = str(error).partition("\n")[0]
             raise family_refusal(self.source, self._network.config, cause) from error
 
+    def _inputs(self, batch: Sequence[Encoding]) -> tuple[dict[str, Tensor], Packing]:
+        packing = Packing([len(encoding.ids) for encoding in batch], self._network.device)
+        if max(packing.lengths) > self.max_length:
+            raise UserError(
+                f"{self.source.name} reads at most {self.max_length} tokens at once, and got "
+                f"{max(packing.lengths)}. Lower max_length."
+            )
+        pause_point()
+        ids, type_ids = (np.concatenate(part, dtype=np.int64) for part in zip(*batch, strict=True))
+        self._unknown.count(ids, self.tokenizer)
+        inputs = {"input_ids": packing.tensor(ids)}
+        if self._has_token_types:
+            inputs["token_type_ids"] = packing.tensor(type_ids)
+        return inputs, packing
+
     def _run_packed(self, inputs: dict[str, Tensor], packing: Packing) -> Tensor:
         inputs["position_ids"] = packing.positions + self._first_position
         layout: Packing | Edges = packing
@@ -285,11 +295,14 @@ class Transformer(Featurizer):
         return vectors.squeeze(0)
 
     def _run_padded(self, inputs: dict[str, Tensor], packing: Packing) -> Tensor:
-        fill = {"input_ids": getattr(self._network.config, "pad_token_id", None) or 0}
-        padded = {name: packing.pad(values, fill.get(name, 0)) for name, values in inputs.items()}
         if self.training and lacks_fused_dropout(packing.device):
             self._network.set_attn_implementation("eager")
-        return packing.unpad(self._body(**padded, attention_mask=packing.mask.long())[0])
+        return packing.unpad(self._body(**self._padded(inputs, packing))[0])
+
+    def _padded(self, inputs: dict[str, Tensor], packing: Packing) -> dict[str, Tensor]:
+        fill = {"input_ids": getattr(self._network.config, "pad_token_id", None) or 0}
+        padded = {name: packing.pad(values, fill.get(name, 0)) for name, values in inputs.items()}
+        return padded | {"attention_mask": packing.mask.long()}
 
     def _run_alone(self, inputs: dict[str, Tensor], packing: Packing) -> Tensor:
         """Neighbours of one length, as a long text's windows are, still share a pass."""

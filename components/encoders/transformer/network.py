@@ -23,8 +23,15 @@ class StockHead(Enum):
 
     NONE = "AutoModel"
     SPANS = "AutoModelForQuestionAnswering"
+    LABELS = "AutoModelForSequenceClassification"
+    TAGS = "AutoModelForTokenClassification"
     MASKED_LM = "AutoModelForMaskedLM"
     CAUSAL_LM = "AutoModelForCausalLM"
+
+    def is_that_of(self, config: Any) -> bool:
+        """Whether a checkpoint was saved with this head. Its weights' names don't tell."""
+        ending = self.value.removeprefix("AutoModel")
+        return any(name.endswith(ending) for name in config.architectures or ())
 
 
 def load_network(
@@ -35,6 +42,13 @@ def load_network(
         config = transformers.AutoConfig.from_pretrained(source.folder)
         if config.model_type in REFUSED and not allows_any_family:
             raise family_refusal(source, config, REFUSED[config.model_type])
+        if head in (StockHead.LABELS, StockHead.TAGS) and not head.is_that_of(config):
+            task = "classify texts" if head is StockHead.LABELS else "tag words"
+            raise UserError(
+                f"{source.name} was not trained to {task}: it is a "
+                f"{', '.join(config.architectures or ['bare encoder'])}. Name a model that was, or "
+                "fine-tune this one on your own labels."
+            )
         if head is StockHead.SPANS:  # the checkpoint may be a classifier's
             config.update({"num_labels": 2, "problem_type": None})
         if dropout is not None:
@@ -49,7 +63,7 @@ def load_network(
             use_kernels=False,  # by default transformers may fetch and run code from the Hub
         )
     body = network.base_model
-    if getattr(body, "pooler", None) is not None:
+    if getattr(body, "pooler", None) is not None and head is not StockHead.LABELS:
         body.pooler = None
     of_body = {id(weight) for weight in body.parameters()}
     missing = {n: w for n, w in network.named_parameters() if n in report["missing_keys"]}
@@ -91,22 +105,25 @@ def keep_blocks(network: Any, places: Sequence[int]) -> None:
                 module.layer_idx = number  # type: ignore[assignment]
 
 
-def masked_lm_logits(network: Any, states: Tensor) -> Tensor:
-    """[tokens, vocabulary]: the masked-word head alone, on states that are computed already.
+def head_logits(network: Any, states: Tensor) -> Tensor:
+    """The network's head alone, on [sequences, tokens, size] of states that are computed already.
 
-    Each family lays out that head in its own way, and only the network's `forward` knows how. So it
+    Each family lays out its heads in its own way, and only the network's `forward` knows how. So it
     is called on a shallow copy, whose body just hands the states on.
     """
+    pooler = getattr(network.base_model, "pooler", None)
     head = copy.copy(network)
-    head._modules = network._modules | {network.base_model_prefix: _GivenStates(states)}
-    logits: Tensor = head().logits[0].float()
+    head._modules = network._modules | {network.base_model_prefix: _GivenStates(states, pooler)}
+    logits: Tensor = head().logits.float()
     return logits
 
 
 class _GivenStates(nn.Module):
-    def __init__(self, states: Tensor) -> None:
+    def __init__(self, states: Tensor, pooler: nn.Module | None) -> None:
         super().__init__()
-        self._states = states
+        self._output = BaseModelOutputWithPoolingAndCrossAttentions(
+            last_hidden_state=states, pooler_output=pooler(states) if pooler else None
+        )
 
     def forward(self, *_: object, **__: object) -> object:
-        return BaseModelOutputWithPoolingAndCrossAttentions(last_hidden_state=self._states[None])
+        return self._output

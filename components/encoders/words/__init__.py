@@ -19,6 +19,9 @@ class WordFeaturizer(Featurizer):
     layer_count = 1
     """If above one, each vector is that many layers' side by side, for `transferred` to mix."""
 
+    def start_tag_layer(self, layer: nn.Linear, tags: Sequence[str]) -> None:
+        """Fill a new layer over these vectors from the tagger that it was pretrained in, if any."""
+
     def cost(self, sentence: Sentence) -> int:
         """The tokens that a sentence counts against the budget."""
         return len(sentence)

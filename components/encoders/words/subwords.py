@@ -6,10 +6,11 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from components.encoders.transformer.model import Transformer
 from components.encoders.transformer.tokenizer import Encoding, Ints
+from components.encoders.transformer.trained_head import start_from_tagger
 from components.encoders.words import Sentence, WordFeaturizer
 from components.encoders.words.cache import VectorCache
 from pipeline.contracts.packing import CPU_TOKENS, GPU_TOKENS, Packing, Vectors, within_budget
@@ -58,6 +59,9 @@ class TransformerWords(WordFeaturizer):
         if self._frozen:
             self.encoder.eval()
             self._cache.fill(sentences, self._encode, self.cost)
+
+    def start_tag_layer(self, layer: nn.Linear, tags: Sequence[str]) -> None:
+        start_from_tagger(self.encoder, layer, tags)
 
     def cost(self, sentence: Sentence) -> int:
         return sum(len(self._subwords(word)) for word in sentence) + 2

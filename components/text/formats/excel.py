@@ -1,6 +1,7 @@
 """Excel workbooks. A formula is read as the value that it had when the file was saved."""
 
 import math
+import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,6 +18,9 @@ from pipeline.contracts.file_format import FileFormat, FileRow, as_cell, under_o
 from pipeline.errors import UserError, choices
 
 MAX_ROWS, MAX_CHARACTERS, _EXACT_DIGITS = 1_048_576, 32_767, 15
+_UNCOMPUTED_FORMULA = re.compile(
+    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
+)
 
 
 class _SheetRow(Row):
@@ -40,6 +44,7 @@ class ExcelTable(FileFormat):
     """One sheet. Its values come back with their types and number formats, and text stays text."""
 
     is_table = True
+    is_compressible = False
 
     _title = "predictions"
 
@@ -90,11 +95,26 @@ def _chosen_sheet(path: Path, name: str | None, headings: Sequence[str]) -> Iter
             sheets = {sheet.title: sheet for sheet in book.worksheets}
             if name and name not in sheets:
                 raise UserError(f"{path} has no sheet '{name}'. {choices(name, sheets)}")
-            yield sheets[name] if name else _only_fitting(path, list(sheets.values()), headings)
+            sheet = sheets[name] if name else _only_fitting(path, list(sheets.values()), headings)
+            _refuse_uncomputed_formulas(path, sheet)
+            yield sheet
     except (zipfile.BadZipFile, KeyError, SyntaxError) as error:
         raise UserError(
             f"{path} is not a whole Excel workbook, or has a password. Save it again as .xlsx."
         ) from error
+
+
+def _refuse_uncomputed_formulas(path: Path, sheet: Any) -> None:
+    """A program may write a formula without its value, which would be read as an empty cell."""
+    with sheet._get_source() as xml:  # openpyxl shows either the formulas or their values
+        tail = b""
+        while block := xml.read(2**20):
+            if found := _UNCOMPUTED_FORMULA.search(tail + block):
+                raise UserError(
+                    f"{path}: the formula in {found[1].decode()} has never been computed. Open the "
+                    "file in a spreadsheet program, and save it."
+                )
+            tail = block[-(2**14) :]
 
 
 def _only_fitting(path: Path, sheets: list[Any], headings: Sequence[str]) -> Any:
@@ -119,21 +139,39 @@ def _rows(sheet: Any) -> Iterator[_SheetRow]:
 
 
 def _formatted(cell: Any) -> Any:
-    """A cell's value. A number remembers its format, by which 7 may be shown as 007."""
-    kind = {int: _FormattedInt, float: _FormattedFloat}.get(type(cell.value))
-    if kind is None or cell.number_format == "General":
-        return cell.value
-    number = kind(cell.value)
-    number.number_format = cell.number_format
-    return number
+    """A cell's value. A number or a date remembers its format, by which 7 may be shown as 007."""
+    value = cell.value
+    formatted: _Formatted
+    if isinstance(value, datetime):
+        is_day = value.time() == time() and "h" not in cell.number_format.lower()
+        day, clock = value.date(), value.time()
+        formatted = _Date.fromordinal(day.toordinal()) if is_day else _Datetime.combine(day, clock)
+    elif type(value) in (int, float) and cell.number_format != "General":
+        formatted = _Int(value) if isinstance(value, int) else _Float(value)
+    else:
+        return value
+    formatted.number_format = cell.number_format
+    return formatted
 
 
-class _FormattedInt(int):
+class _Formatted:
     number_format: str
 
 
-class _FormattedFloat(float):
-    number_format: str
+class _Int(_Formatted, int):
+    pass
+
+
+class _Float(_Formatted, float):
+    pass
+
+
+class _Date(_Formatted, date):
+    pass
+
+
+class _Datetime(_Formatted, datetime):
+    pass
 
 
 def _cell(sheet: Any, value: Any, place: str) -> Any:

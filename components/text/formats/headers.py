@@ -37,16 +37,19 @@ def header_and_body(
         )
     header, below = top[place], top[place + 1 :]
     refuse_data_as_titles(path, top[:place], header, below)
-    names = list(map(column_key, header.cells))
-    return header, (row for row in chain(below, rows) if not is_header(row, names))
+    # Files that were joined repeat their header. In a single column, that may be a text.
+    is_wide = filled_width(header.cells) > 1
+    return header, (r for r in chain(below, rows) if not (is_wide and r.cells == header.cells))
 
 
 def require_width(path: Path, row: Row, width: int) -> None:
     """Raise unless the row has that many cells, leaving aside empty ones at its end."""
-    if len(row.cells) < width or any(map(str.strip, row.cells[width:])):
+    is_short = len(row.cells) < width
+    if is_short or any(map(str.strip, row.cells[width:])):
+        remedy = "Fill the row up with separators, or put" if is_short else "Put"
         raise UserError(
-            f"{path}, line {row.line}: {len(row.cells)} cells in a table of {width} columns. Put a "
-            "text in quotes if it holds the separator or a line break."
+            f"{path}, line {row.line}: {len(row.cells)} cells in a table of {width} columns. "
+            f"{remedy} a text in quotes if it holds the separator or a line break."
         )
 
 

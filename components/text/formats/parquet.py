@@ -23,14 +23,17 @@ class ParquetTable(FileFormat):
     """Its columns come back with their types. In a new column, a list or a map is JSON text."""
 
     is_table = True
+    is_compressible = False
 
     _types_read: Sequence[Any] = ()
+    _metadata_read: Any = None  # pandas keeps its index and its own types there
 
     def read(self, path: Path, headings: Sequence[str]) -> Iterator[FileRow]:
         arrow = _pyarrow()
         try:
             with arrow.parquet.ParquetFile(path) as file:
                 names, self._types_read = tuple(file.schema_arrow.names), file.schema_arrow.types
+                self._metadata_read = file.schema_arrow.metadata
                 rows = (
                     cells
                     for batch in file.iter_batches(_ROWS_AT_ONCE)
@@ -70,7 +73,7 @@ class ParquetTable(FileFormat):
                     f"{batch[0].place} to {batch[-1].place}: the column '{name}' has values of "
                     "several types, which Parquet can't hold. Write a .csv or .jsonl file."
                 ) from error
-        return arrow.table(columns)
+        return arrow.table(columns, metadata=self._metadata_read)
 
 
 def _pyarrow() -> Any:

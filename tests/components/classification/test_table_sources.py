@@ -93,3 +93,9 @@ def test_shards_must_have_the_same_columns(cli):
 def test_a_list_of_bare_texts_is_refused():
     with pytest.raises(UserError, match="row 1 is a str"):
         train_model("classify_tfidf", train=["a", "b"])
+
+
+def test_a_number_that_is_also_a_columns_name_is_refused():
+    frame = pandas.DataFrame([(0, "a", "x"), (1, "b", "y")])
+    with pytest.raises(UserError, match="may be a column's name"):
+        train_model("classify_tfidf", train=frame, columns={"text": 1, "label": 2})

@@ -67,7 +67,7 @@ def test_a_model_of_pairs_takes_no_single_text(encoders, cli):
     settings = {"data.train.table.source": "pairs.csv", "data.test": None, "train.epochs": 1}
     model = train_model("classify_transformer", settings | {"ENCODER": encoders["bert"]})
     with pytest.raises(UserError, match="trained on pairs"):
-        model(pandas.read_csv("pairs.csv"))
+        model(pandas.read_csv("pairs.csv")["text"])
     cli("evaluate", "--test", write("films.csv", FILMS)).fails_with("the training data has pairs")
 
 
