@@ -12,9 +12,9 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
-from components.classification.outcomes import Text
 from components.encoders.word_vectors import character_ngrams
 from components.text.normaliser import Normaliser
+from components.text.pairs import Text, sides
 from components.text.tokenizers import word_tokenizer
 from pipeline.contracts import Estimator
 from pipeline.contracts.monitoring import showing_progress
@@ -66,7 +66,7 @@ class BagOfWords(Estimator):
 
     def fit(self, text: list[Text]) -> None:
         """Collect the terms, and how rare each is."""
-        texts = self._tokens([part for example in text for part in _parts(example)])
+        texts = self._tokens([part for example in text for part in sides(example)])
         for analyzer in self._analyzers:
             counter = CountVectorizer(analyzer=analyzer, min_df=self._min_count, dtype=np.float32)
             try:
@@ -86,7 +86,7 @@ class BagOfWords(Estimator):
         return rows
 
     def _rows(self, text: list[Text]) -> list[SparseRow]:
-        first, *second = (self._matrix(side) for side in zip(*map(_parts, text), strict=True))
+        first, *second = (self._matrix(side) for side in zip(*map(sides, text), strict=True))
         rows = (
             sparse.hstack([first * second[0], abs(first - second[0])], "csr") if second else first
         )
@@ -125,10 +125,6 @@ class BagOfWords(Estimator):
 
     def _letters(self, tokens: list[str]) -> Iterator[str]:
         return (ngram for token in tokens for ngram in character_ngrams(token, self._letter_ngrams))
-
-
-def _parts(text: Text) -> Sequence[str]:
-    return [text] if isinstance(text, str) else text
 
 
 def stacked(rows: Sequence[SparseRow]) -> sparse.csr_array:

@@ -12,10 +12,11 @@ from torch.nn import functional
 from components.classification.head import ClassHead, TeacherTarget
 from components.classification.outcomes import ByLabel, Classified, from_logits
 from components.encoders.featurizer_with_heads import FeaturizerWithHeads, Instance
-from components.encoders.input_adapters import InputAdapter, Text, TextAsWords, TextInWindows
+from components.encoders.input_adapters import InputAdapter, TextAsWords, TextInWindows
 from components.encoders.transformer.exporting import ExportedHead
 from components.encoders.transformer.model import Transformer
 from components.encoders.transformer.trained_head import start_from_classifier
+from components.text.pairs import Text
 from pipeline.contracts.neural import Featurizer, Head
 from pipeline.errors import UserError
 

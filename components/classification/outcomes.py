@@ -9,9 +9,6 @@ from scipy.special import softmax
 
 from pipeline.errors import UserError
 
-Text = str | tuple[str, str]
-"""A text, or a pair of them."""
-
 ByLabel = dict[str, float]
 
 

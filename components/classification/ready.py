@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from components.classification.outcomes import ByLabel, Text, by_label, from_logits
+from components.classification.outcomes import ByLabel, by_label, from_logits
 from components.encoders.transformer.network import StockHead
 from components.encoders.transformer.options import DEFAULT_OPTIONS, TransformerOptions
 from components.encoders.transformer.ready import ReadyModel, ReadyTransformer
 from components.encoders.transformer.tokenizer import Encoding
 from components.text.labels import label_coverage
+from components.text.pairs import Text
 from pipeline.contracts import LabelCoverage, Pretrained
 from pipeline.contracts.neural import require_finite
 from pipeline.errors import UserError, choices

@@ -11,7 +11,7 @@ from components.text.formats.headers import filled_width, require_width
 from components.text.formats.json_files import json_values
 from components.text.formats.parquet import ParquetTable
 from components.text.formats.tables import Row
-from pipeline.contracts.file_format import column_key
+from pipeline.contracts.file_format import cell_text, column_key
 from pipeline.errors import UserError
 
 SEVERAL = "\0list"
@@ -72,7 +72,4 @@ def fasttext_rows(path: Path, encoding: str | None) -> Iterator[NamedRow]:
 
 
 def _cell(value: object) -> str:
-    """NaN, the one value that differs from itself, is how pandas writes a blank."""
-    if isinstance(value, list | dict):
-        return SEVERAL
-    return "" if value is None or value != value else str(value).strip()
+    return SEVERAL if isinstance(value, list | dict) else cell_text(value)

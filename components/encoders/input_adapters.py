@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from components.encoders.words import WordFeaturizer
+from components.text.pairs import Text, sides
 from components.text.tokenizers import word_tokenizer
 from pipeline.contracts.neural import Featurizer
 from pipeline.contracts.packing import Packing, Vectors, within_budget
@@ -17,9 +18,6 @@ from pipeline.contracts.packing import Packing, Vectors, within_budget
 if TYPE_CHECKING:  # transformers takes seconds to import, and most taggers do without it
     from components.encoders.transformer.model import Transformer
     from components.encoders.transformer.tokenizer import Encoding
-
-Text = str | tuple[str, str]
-"""A text, or a pair of texts."""
 
 WINDOWS_WITH_GRADIENTS = 8
 """Of a longer training text, a random choice of that many. The others are only read."""
@@ -64,11 +62,11 @@ class TextAsWords(InputAdapter):
         self._max_length = max_length
 
     def prepare(self, examples: Sequence[Text]) -> list[list[str]]:
-        return [self._words(_sides(text)) for text in examples]
+        return [self._words(sides(text)) for text in examples]
 
-    def _words(self, sides: list[Any]) -> list[str]:
-        most = self._max_length // len(sides) - 1 if self._max_length else None
-        return [word for words in word_tokenizer(sides) for word in (*words[:most], _END_OF_TEXT)]
+    def _words(self, texts: list[Any]) -> list[str]:
+        most = self._max_length // len(texts) - 1 if self._max_length else None
+        return [word for words in word_tokenizer(texts) for word in (*words[:most], _END_OF_TEXT)]
 
 
 class TextInWindows(InputAdapter):
@@ -95,7 +93,7 @@ class TextInWindows(InputAdapter):
         return self.featurizer.tokenizer.encode_windows(examples, length, cuts)
 
     def surveyed(self, examples: Sequence[Text]) -> Iterable[str]:
-        return (side for text in examples for side in _sides(text))
+        return (side for text in examples for side in sides(text))
 
     def for_training(self, inputs: list["Encoding"], rng: Random) -> list["Encoding"]:
         return rng.sample(inputs, len(inputs)) if len(inputs) > WINDOWS_WITH_GRADIENTS else inputs
@@ -130,7 +128,3 @@ def _passes(
         windows = (window for _, window in run)
         for one_pass in within_budget(windows, lambda window: len(window.ids), max_tokens):
             yield one_pass, has_gradients
-
-
-def _sides(text: Text) -> list[Any]:
-    return [text] if isinstance(text, str) else list(text)

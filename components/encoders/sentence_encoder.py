@@ -18,6 +18,7 @@ from components.encoders.transformer.options import (
     TransformerOptions,
 )
 from components.encoders.transformer.sources import copy_sentence_modules
+from components.text.pairs import Text
 from pipeline.contracts import Pretrained, SavedModel
 from pipeline.contracts.neural import NeuralTransform
 from pipeline.contracts.packing import Packing
@@ -25,8 +26,6 @@ from pipeline.errors import UserError
 
 _TEXTS_AT_ONCE = 50_000
 _MODES = {"mean": "mean", "first": "cls", "last": "lasttoken"}
-
-Text = str | tuple[str, str]
 
 
 class SentenceEncoder(NeuralTransform, TransformerHolder):

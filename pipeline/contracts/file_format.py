@@ -1,6 +1,5 @@
 """The files that `predict` reads and writes, a row at a time."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import is_dataclass
 from pathlib import Path
@@ -10,8 +9,6 @@ from pipeline.contracts.columns import to_json
 from pipeline.errors import UserError
 
 COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz")
-
-_IS_SIGNED_NUMBER = re.compile(r"[+-]\d+([.,]\d+)?").fullmatch
 
 
 class FileRow(NamedTuple):
@@ -96,6 +93,11 @@ def as_cell(value: Any) -> Any:
     return None if value != value else value  # NaN is how pandas writes a blank
 
 
+def cell_text(cell: Any) -> str:
+    """A cell as a model reads it, in training and in `predict`. NaN is pandas' blank."""
+    return "" if cell is None or cell != cell else str(cell).strip()
+
+
 def under_one_header(rows: Iterable[FileRow]) -> Iterator[FileRow]:
     """Rows of JSON may differ in their keys. In a table, all have the first row's columns."""
     header = None
@@ -115,4 +117,4 @@ def under_one_header(rows: Iterable[FileRow]) -> Iterator[FileRow]:
 def defused(value: Any) -> Any:
     """For a CSV: text that a spreadsheet would run as a formula gets an apostrophe ahead."""
     is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if is_formula and not _IS_SIGNED_NUMBER(value) else value
+    return f"'{value}" if is_formula else value

@@ -6,7 +6,7 @@ from typing import Any
 
 from pipeline.chain.input_columns import InputColumns
 from pipeline.chain.trained_pipeline import TrainedPipeline
-from pipeline.contracts.file_format import FileRow
+from pipeline.contracts.file_format import FileRow, cell_text
 from pipeline.errors import UserError
 from pipeline.runs.folder import Run
 
@@ -56,7 +56,4 @@ def typed_input(model: TrainedPipeline, name: str, value: Any) -> Any:
 
 
 def _as_text(cell: Any) -> Any:
-    """As the readers of tables take a cell. NaN, which differs from itself, is a blank."""
-    if isinstance(cell, list | dict):
-        return cell
-    return "" if cell is None or cell != cell else str(cell).strip()
+    return cell if isinstance(cell, list | dict) else cell_text(cell)

@@ -5,17 +5,16 @@ from itertools import chain, islice
 from operator import eq
 from pathlib import Path
 
-from components.text.formats.tables import Row
+from components.text.formats.tables import SAMPLE_ROWS, Row
 from pipeline.contracts.file_format import column_key
 from pipeline.errors import UserError, choices
 
-MOST_ROWS_ABOVE_THE_HEADER = 20
-_SAMPLE_ROWS = 200
+_MOST_ROWS_ABOVE_THE_HEADER = 20
 
 
 def header_place(rows: Iterable[Row], headings: Container[str]) -> int | None:
     """The place of the first of the top rows that has one of `headings`, which are column keys."""
-    for place, row in enumerate(islice(rows, MOST_ROWS_ABOVE_THE_HEADER)):
+    for place, row in enumerate(islice(rows, _MOST_ROWS_ABOVE_THE_HEADER)):
         if any(column_key(cell) in headings for cell in row.cells):
             return place
     return None
@@ -26,7 +25,7 @@ def header_and_body(
 ) -> tuple[Row, Iterator[Row]]:
     """The header, and the rows below it one at a time."""
     rows = iter(rows)
-    top = list(islice(rows, _SAMPLE_ROWS))
+    top = list(islice(rows, SAMPLE_ROWS))
     place = header_place(top, headings)
     if place is None:
         likeliest = max((row.cells for row in top[:3]), key=len, default=[])

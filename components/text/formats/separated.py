@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from components.text.formats.files import created, opened, read_lines
 from components.text.formats.headers import filled_width, header_and_body, require_width
-from components.text.formats.tables import find_dialect, split_rows
+from components.text.formats.tables import SAMPLE_ROWS, find_dialect, split_rows
 from pipeline.contracts.file_format import (
     FileFormat,
     FileRow,
@@ -20,7 +21,7 @@ from pipeline.contracts.file_format import (
     under_one_header,
 )
 
-_SAMPLE_LINES = 200
+_IS_SIGNED_NUMBER = re.compile(r"[+-]\d+([.,]\d+)?").fullmatch
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class SeparatedTable(FileFormat):
         with opened(path) as file:
             if (self.encoding or json.detect_encoding(file.peek(4)[:4])) != "utf-8":
                 self._byte_order_mark = "\ufeff"  # Excel knows UTF-8 only by this mark
-        is_spaced = any(f'{dialect.separator} "' in line for line in islice(lines, _SAMPLE_LINES))
+        is_spaced = any(f'{dialect.separator} "' in line for line in islice(lines, SAMPLE_ROWS))
         rows = split_rows(path, lines, dialect, keep_spaces=not is_spaced)
         header, body = header_and_body(path, rows, headings)
         width = self._columns_read = filled_width(header.cells)
@@ -74,4 +75,10 @@ class SeparatedTable(FileFormat):
     def _written(self, cells: Sequence[object]) -> list[object]:
         """The cells that came from such a file go back exactly as they were."""
         untouched, new = cells[: self._columns_read], cells[self._columns_read :]
-        return [*untouched, *(defused(as_cell(value)) for value in new)]
+        return [*untouched, *map(_new_cell, new)]
+
+
+def _new_cell(value: object) -> object:
+    """A label such as `-1` is no formula, and must be read back as it is."""
+    cell = as_cell(value)
+    return cell if isinstance(cell, str) and _IS_SIGNED_NUMBER(cell) else defused(cell)

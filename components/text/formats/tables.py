@@ -11,7 +11,7 @@ from components.text.formats.files import read_lines
 from pipeline.errors import UserError
 
 SEPARATORS = "\t;,|"
-_SAMPLE_ROWS = 200
+SAMPLE_ROWS = 200
 
 csv.field_size_limit(2**31 - 1)
 
@@ -55,7 +55,7 @@ def find_dialect(lines: Iterable[str], is_heading: IsHeading | None) -> Dialect:
 
     `lines` is gone through several times.
     """
-    top = list(islice(lines, _SAMPLE_ROWS))
+    top = list(islice(lines, SAMPLE_ROWS))
 
     def has_heading(separator: str) -> bool:
         cells = (cell for line in top if separator in line for cell in line.split(separator))
@@ -102,9 +102,9 @@ def _has_stray_quotes(lines: Iterable[str]) -> bool:
 def _regularity(lines: Iterable[str], separator: str) -> int:
     """How many of the first rows share a width above one; 0 if far more have no separator."""
     try:
-        rows = list(islice(_rows(lines, Dialect(separator)), _SAMPLE_ROWS))
+        rows = list(islice(_rows(lines, Dialect(separator)), SAMPLE_ROWS))
     except csv.Error:
-        rows = list(islice(_rows(lines, Dialect(separator, is_quoted=False)), _SAMPLE_ROWS))
+        rows = list(islice(_rows(lines, Dialect(separator, is_quoted=False)), SAMPLE_ROWS))
     widths = Counter(len(row.cells) for row in rows)
     undivided = widths.pop(1, 0)
     most = max(widths.values(), default=0)
