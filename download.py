@@ -116,6 +116,11 @@ def is_reference(source: str) -> bool:
     return re.fullmatch(r"[A-Za-z][\w-]+:[^\\/].*", source) is not None
 
 
+def is_on_hub(source: str) -> bool:
+    """Whether `source` names files on the Hugging Face Hub, and so is not a path."""
+    return source.startswith("hf://")
+
+
 def find(reference: str) -> Part:
     """The part that `dataset:part` names."""
     name, _, part = reference.partition(":")

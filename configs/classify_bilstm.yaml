@@ -2,6 +2,8 @@
 extends: classify_tfidf.yaml
 variables:
   VECTORS: vectors.txt     # a word2vec file, or the run of an embedder
+data:
+  holdout: null     # the default share, on which the probabilities are calibrated
 chainer:
   pipe:
     - {id: features, class_name: null}

@@ -19,3 +19,4 @@ train:
     - {name: macro_f1, ignore_case: true, inputs: [label, predicted]}
     - {name: macro_precision, ignore_case: true, inputs: [label, predicted]}
     - {name: macro_recall, ignore_case: true, inputs: [label, predicted]}
+    - {name: micro_f1, ignore_case: true, inputs: [label, predicted]}

@@ -2,6 +2,8 @@
 extends: classify_tfidf.yaml
 variables:
   ENCODER: sentence-transformers/all-MiniLM-L6-v2
+data:
+  holdout: null     # the default share, on which the probabilities are calibrated
 chainer:
   pipe:
     - {id: features, class_name: null}

@@ -17,6 +17,7 @@ chainer:
       class_name: classifier
       featurizer: {class_name: transformer, name: "{ENCODER}", new_letters: false}     # as published
       head: {class_name: class_head, pooling: first}
+      calibrate: false
       in: [text]
       in_y: [label]
       out: [predicted, probabilities, logits]

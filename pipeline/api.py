@@ -39,6 +39,7 @@ def train_model(
     valid: Data = None,
     test: Data = None,
     columns: Mapping[str, str] | None = None,
+    reader: Mapping[str, Any] | None = None,
     run_dir: str | PathLike[str] | None = None,
     resume: bool = False,
     overwrite: bool = False,
@@ -46,7 +47,7 @@ def train_model(
 ) -> TrainedPipeline:
     """Train a config and return the pipeline, with its test results in `scores`."""
     data = {"train": train, "valid": valid, "test": test}
-    checked = load_config(config, _overrides(overrides, data, columns, trust_code))
+    checked = load_config(config, _overrides(overrides, data, columns, reader, trust_code))
     run, scores = experiment.train(checked, Path(run_dir) if run_dir else None, resume, overwrite)
     return TrainedPipeline(checked, run, scores)
 
@@ -57,11 +58,13 @@ def evaluate_model(
     *,
     test: Data = None,
     columns: Mapping[str, str] | None = None,
+    reader: Mapping[str, Any] | None = None,
     predictions: str | PathLike[str] | None = None,
     trust_code: bool = False,
 ) -> Scores:
     """`{set: {"examples": N, metric: value}}` for the test sets."""
-    config, run = open_target(target, _overrides(overrides, {"test": test}, columns, trust_code))
+    changes = _overrides(overrides, {"test": test}, columns, reader, trust_code)
+    config, run = open_target(target, changes)
     return experiment.evaluate(config, run, Path(predictions) if predictions else None)
 
 
@@ -69,11 +72,13 @@ def _overrides(
     settings: Mapping[str, Any] | None,
     data: Mapping[str, Data],
     columns: Mapping[str, str] | None,
+    reader: Mapping[str, Any] | None,
     trust_code: bool,
 ) -> Overrides:
     return Overrides(
         settings or {},
         files={split: as_file_options(split, rows) for split, rows in data.items()},
         columns=dict.fromkeys(data, columns or {}),
+        reader=dict.fromkeys(data, reader or {}),
         trust_code=trust_code,
     )

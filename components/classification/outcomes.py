@@ -1,21 +1,22 @@
-"""What every classifier takes and gives."""
+"""What every classifier gives."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
-from pipeline.errors import UserError
-
 ByLabel = dict[str, float]
 
 
 class Classified(NamedTuple):
-    """A classifier's columns. `probabilities` are the softmax of `logits`."""
+    """A classifier's columns.
 
-    predicted: list[str]
+    `predicted` is a label, and `probabilities` are the softmax of `logits`. If texts may have
+    several labels, it is a list of them, and each probability is the sigmoid of its logit.
+    """
+
+    predicted: list[Any]
     probabilities: Sequence[ByLabel]
     logits: Sequence[ByLabel]
 
@@ -35,16 +36,11 @@ class _Computed(Sequence[ByLabel]):
         return self._function(self._rows[index])
 
 
-def from_logits(labels: Sequence[str], logits: np.ndarray) -> Classified:
-    """The columns for [examples, labels] of logits."""
-    named = by_label(labels, logits)
-    predicted = [labels[number] for number in logits.argmax(1).tolist()]
-    return Classified(predicted, _Computed(_probabilities, named), named)
-
-
-def by_label(labels: Sequence[str], values: np.ndarray) -> Sequence[ByLabel]:
-    """A column of maps, for [examples, labels] of numbers."""
-    return _Computed(lambda row: dict(zip(labels, row.tolist(), strict=True)), values)
+def by_label(
+    labels: Sequence[str], values: np.ndarray, function: Callable[[np.ndarray], Any] = np.asarray
+) -> Sequence[ByLabel]:
+    """A column of maps, for `function` of each row in [examples, labels] of numbers."""
+    return _Computed(lambda row: dict(zip(labels, function(row).tolist(), strict=True)), values)
 
 
 def classified(logits: list[ByLabel]) -> Classified:
@@ -58,15 +54,6 @@ def classified(logits: list[ByLabel]) -> Classified:
 
 def _probabilities(logits: ByLabel) -> ByLabel:
     return dict(zip(logits, softmax(list(logits.values())).tolist(), strict=True)) if logits else {}
-
-
-def class_labels(labels: Iterable[str | None]) -> list[str]:
-    """The distinct training labels. Raises unless there is something to learn."""
-    counts = Counter(label for label in labels if label is not None)
-    if len(counts) < 2:
-        found = f"only the label '{next(iter(counts))}'" if counts else "no labels"
-        raise UserError(f"the training data has {found}. It takes at least two.")
-    return sorted(counts)
 
 
 def text_pair(text: list[str], second_text: list[str]) -> list[tuple[str, str]]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
-from components.classification.outcomes import ByLabel, by_label, from_logits
+from components.classification.calibration import Calibration
+from components.classification.outcomes import Classified, by_label
 from components.encoders.transformer.network import StockHead
 from components.encoders.transformer.options import DEFAULT_OPTIONS, TransformerOptions
 from components.encoders.transformer.ready import ReadyModel, ReadyTransformer
@@ -19,14 +19,6 @@ from pipeline.contracts.neural import require_finite
 from pipeline.errors import UserError, choices
 
 _INPUTS_AT_ONCE = 16_384
-
-
-class ReadyOutputs(NamedTuple):
-    """As a classifier's columns, but what `predicted` holds depends on the checkpoint."""
-
-    predicted: list[Any]
-    probabilities: Sequence[ByLabel]
-    logits: Sequence[ByLabel]
 
 
 class ReadyClassifier(ReadyModel):
@@ -69,25 +61,18 @@ class ReadyClassifier(ReadyModel):
         if "{}" not in settings["hypothesis"]:
             yield "`hypothesis` has no place for the label. Write {} where it stands."
 
-    def __call__(self, text: list[Text]) -> ReadyOutputs:
+    def __call__(self, text: list[Text]) -> Classified:
         logits = self._entailments(text) if self._hypotheses else self._logits(text)
         if self._is_regression:
             values = logits[:, 0] if len(self._labels) == 1 else logits
-            return ReadyOutputs(values.tolist(), [{} for _ in text], by_label(self._labels, logits))
-        if self._is_multi_label:
-            chosen = [[self._labels[n] for n in np.flatnonzero(row > 0)] for row in logits]
-            probabilities = by_label(self._labels, expit(logits))
-            return ReadyOutputs(chosen, probabilities, by_label(self._labels, logits))
-        return ReadyOutputs(*from_logits(self._labels, logits))
+            return Classified(values.tolist(), [{} for _ in text], by_label(self._labels, logits))
+        as_trained = Calibration(thresholds=[0.0] if self._is_multi_label else None)
+        return as_trained.classify(self._labels, logits)
 
     def label_coverage(self, *columns: list[Any] | None) -> Iterator[LabelCoverage]:
         """Of the labels in its last column."""
-        if self._is_multi_label or self._is_regression:
-            raise UserError(
-                f"{self.encoder.source.name} predicts numbers or lists of labels, which can't be "
-                "scored against one label for each text. Use it with `predict`."
-            )
-        yield label_coverage(columns[-1] or (), self._labels, ignore_case=True)
+        if not self._is_regression:
+            yield label_coverage(columns[-1] or (), self._labels, ignore_case=True)
 
     def _entailments(self, texts: Sequence[Text]) -> np.ndarray:
         if not all(isinstance(text, str) for text in texts):

@@ -5,12 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
+from components.classification.label_column import Label, LabelColumn, LabelType, in_commonest_case
 from components.classification.table_rows import (
-    SEVERAL,
     NamedRow,
     fasttext_rows,
     is_fasttext,
@@ -29,15 +29,15 @@ from components.text.formats.headers import (
 from components.text.formats.json_files import JSON_SUFFIXES
 from components.text.formats.tables import Row, read_rows
 from components.text.groups import text_group
-from components.text.labels import commonest_case
+from components.text.labels import LabelSet, each_label, numbered_names
 from pipeline.contracts import Finding, Record
 from pipeline.contracts.file_format import column_key, format_suffix
-from pipeline.contracts.fingerprint import normalize_unicode
 from pipeline.errors import UserError, choices
 
 log = logging.getLogger(__name__)
 
 NO_LABEL = "no label"
+NO_LABEL_APPLIES = "has none of the labels"
 NO_SECOND_TEXT = "one of its two texts is empty"
 RESPELT = "label put in its commonest letter case"
 
@@ -68,7 +68,15 @@ class TableReader(TextFileReader):
         header: Whether the table has a row of names. By default it has, unless all its columns are
             given by number.
         sheet: The sheet of an Excel file. By default the one that has the text's column.
+        label_type: One `class` for each text, a `list` of them, or a `number`. By default lists if
+            any cell is one, and else classes; a column that looks like neither is refused. Valid
+            and test sets follow the training data in this and the next two settings.
+        label_separator: What stands between the labels of one cell. An empty cell then says that
+            none of them applies.
+        label_names: For labels that are numbered from 0: their names, or a file with one on a line.
     """
+
+    format_1_defaults: ClassVar = {"label_type": "class"}
 
     columns = ("text", "label")
     per_file_settings = ("encoding", "sheet")
@@ -81,8 +89,12 @@ class TableReader(TextFileReader):
         header: bool | None = None,
         encoding: TextEncoding | None = None,
         sheet: str | None = None,
+        label_type: LabelType | None = None,
+        label_separator: Annotated[str, Field(min_length=1)] | None = None,
+        label_names: list[str] | Path | None = None,
     ) -> None:
         super().__init__(encoding)
+        self._labels = LabelColumn(label_type, label_separator, numbered_names(label_names))
         self._sheet = sheet
         self._header, self._has_pairs = header, second_text_column is not False
         chosen = (text_column, second_text_column, label_column)
@@ -91,7 +103,9 @@ class TableReader(TextFileReader):
 
     @staticmethod
     def conflicts(settings: Mapping[str, Any]) -> Iterator[str]:
-        """Without a header, columns have no names."""
+        """Without a header, columns have no names. Only lists have a separator."""
+        if settings["label_separator"] and settings["label_type"] not in (None, "list"):
+            yield f"a {settings['label_type']} has no `label_separator`. Remove one of the two."
         named = [
             key for key, value in settings.items() if "column" in key and isinstance(value, str)
         ]
@@ -121,34 +135,38 @@ class TableReader(TextFileReader):
         if textless:
             message = "%s: %d rows have no text, and are left out. The first is row %s."
             log.warning(message, path, len(textless), textless[0])
-        labels = [_label(row.cells.get(label_column, "")) for row in rows]
-        usual = commonest_case(labels)
-        for (name, cells), label in zip(rows, labels, strict=True):
-            texts = [cells.get(column, "") for column in text_columns]
-            if SEVERAL in (label, *texts):
-                raise UserError(f"{path}, row {name}: give one text and one label, not several.")
-            if not any(texts):
-                continue
+        rows = [row for row in rows if any(map(row.cells.get, text_columns))]
+        written = self._read_labels(path, rows, label_column)
+        for row, label, usual in zip(rows, written, in_commonest_case(written), strict=True):
+            texts = [cell for c in text_columns if isinstance(cell := row.cells.get(c, ""), str)]
+            if len(texts) < len(text_columns):
+                raise UserError(f"{path}, row {row.id}: give one text in a column, not several.")
             notes = {
-                NO_LABEL: not label,
+                NO_LABEL: label is None,
+                NO_LABEL_APPLIES: label == [],
                 NO_SECOND_TEXT: not all(texts),
-                RESPELT: usual[label] != label,
+                RESPELT: usual != label,
             }
             yield Record(
-                name,
+                row.id,
                 text_group("\0".join(texts)),
-                {"text": tuple(texts) if texts[1:] else texts[0], "label": usual[label] or None},
+                {
+                    "text": tuple(texts) if texts[1:] else texts[0],
+                    "label": LabelSet(sorted(set(usual))) if isinstance(usual, list) else usual,
+                },
                 [note for note, holds in notes.items() if holds],
                 text="\n".join(texts),
             )
 
     def audit(self, records: Sequence[Record]) -> Iterator[Finding]:
-        """The labels' sizes, and texts that have several labels."""
-        counts = Counter(record.values["label"] for record in records if record.values["label"])
-        if sizes := counts.most_common():
+        """The labels' sizes or their range, and texts that are labelled in several ways."""
+        labels = [record.values["label"] for record in records]
+        if numbers := [label for label in labels if isinstance(label, float)]:
+            yield Finding(f"labels from {min(numbers):g} to {max(numbers):g}")
+        elif sizes := Counter(each_label(labels)).most_common():
             ends = (f"'{label}' {count:,}" for label, count in (sizes[0], sizes[-1]))
             yield Finding("{} labels, from {} to {}".format(len(sizes), *ends))
-        kinds = Counter(group for group, _ in {(r.group, r.values["label"]) for r in records})
+        kinds = Counter(group for group, _ in {(r.group, str(r.values["label"])) for r in records})
         yield Finding(
             "same text, another label", [n for n, r in enumerate(records) if kinds[r.group] > 1]
         )
@@ -156,6 +174,13 @@ class TableReader(TextFileReader):
     def show(self, record: Record, outputs: Mapping[str, Any]) -> Mapping[str, str]:
         shown = {**record.values, "predicted": outputs.get("predicted")}
         return {name: str(value) for name, value in shown.items() if value is not None}
+
+    def _read_labels(self, path: Path, rows: Sequence[NamedRow], column: str) -> list[Label]:
+        cells = {row.id: row.cells.get(column, "") for row in rows}
+        settings = {k: v or self.training_layout.get(k) for k, v in vars(self._labels).items()}
+        labels = LabelColumn(**settings).settled(path, cells)
+        self.layout = {**self.layout, **vars(labels)}
+        return labels.read(path, cells)
 
     def _shards(self, folder: Path) -> tuple[list[str], list[NamedRow]]:
         """The tables in a folder as one. Each row's id begins with its file's name."""
@@ -275,13 +300,9 @@ def _input_columns(text_columns: Sequence[str]) -> dict[str, str]:
 def _holds_ids(name: str, rows: Sequence[NamedRow]) -> bool:
     """`ticket_id` is an id, while `intent_id` is a label."""
     return bool(
-        _IS_ID(name) or (_MAY_BE_ID(name) and len({r.cells.get(name) for r in rows}) == len(rows))
+        _IS_ID(name)
+        or (_MAY_BE_ID(name) and len({str(r.cells.get(name)) for r in rows}) == len(rows))
     )
-
-
-def _label(cell: str) -> str:
-    """A spreadsheet or pandas may have written 1 as 1.0."""
-    return re.sub(r"^(-?\d+)\.0$", r"\1", " ".join(normalize_unicode("NFKC", cell).split()))
 
 
 def _missing(path: Path, name: str, parameter: str, names: Sequence[str]) -> UserError:

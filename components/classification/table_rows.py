@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from components.text.formats.files import read_lines
 from components.text.formats.headers import filled_width, require_width
@@ -14,16 +14,17 @@ from components.text.formats.tables import Row
 from pipeline.contracts.file_format import cell_text, column_key
 from pipeline.errors import UserError
 
-SEVERAL = "\0list"
-"""Stands for a cell that holds a list."""
 FASTTEXT_LABEL = "__label__"
+
+Cell = str | list[Any] | dict[str, Any]
+"""Text, unless the format has lists and objects."""
 
 
 class NamedRow(NamedTuple):
     """`id` is the row's line. `cells` go by `column_key`."""
 
     id: str
-    cells: dict[str, str]
+    cells: dict[str, Cell]
 
 
 def under_header(path: Path, names: Sequence[str], rows: Sequence[Row]) -> Iterator[NamedRow]:
@@ -33,7 +34,9 @@ def under_header(path: Path, names: Sequence[str], rows: Sequence[Row]) -> Itera
     width = filled_width(names)
     for row in rows:
         require_width(path, row, width)
-        named = {name: cell for name, cell in zip(names, row.cells, strict=False) if name}
+        named: dict[str, Cell] = {
+            name: cell for name, cell in zip(names, row.cells, strict=False) if name
+        }
         yield NamedRow(str(row.line), named)
 
 
@@ -67,9 +70,9 @@ def fasttext_rows(path: Path, encoding: str | None) -> Iterator[NamedRow]:
     for number, line in enumerate(read_lines(path, encoding), 1):
         if line.strip():
             labels = label.findall(line)
-            cell = SEVERAL if len(labels) > 1 else "".join(labels)
+            cell: Cell = labels if len(labels) > 1 else "".join(labels)
             yield NamedRow(str(number), {"text": label.sub("", line).strip(), "label": cell})
 
 
-def _cell(value: object) -> str:
-    return SEVERAL if isinstance(value, list | dict) else cell_text(value)
+def _cell(value: object) -> Cell:
+    return value if isinstance(value, list | dict) else cell_text(value)

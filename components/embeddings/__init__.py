@@ -14,6 +14,5 @@ COMPONENTS = {
     "word_pairs_reader": "word_pairs:WordPairsReader",
     "hyponym_loss": "metrics:HyponymLoss",
     "hyponym_auc": "metrics:HyponymAuc",
-    "spearman": "metrics:Spearman",
     "pair_coverage": "metrics:PairCoverage",
 }

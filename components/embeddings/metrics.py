@@ -44,13 +44,6 @@ class HyponymAuc(_OnCoveredPairs):
         return float(wins / (related * (~golds).sum()))
 
 
-class Spearman(_OnCoveredPairs):
-    """The rank correlation of the cosines with people's ratings, from -1 to 1."""
-
-    def of(self, golds: np.ndarray, cosines: np.ndarray) -> float | None:
-        return stats.spearmanr(golds, cosines).statistic if np.ptp(cosines) else None
-
-
 class PairCoverage(Metric):
     """The share of pairs that have a cosine, from 0 to 100. The other measures use only these."""
 

@@ -3,10 +3,13 @@
 COMPONENTS = {
     "conllu_reader": "conllu_reader:ConlluReader",
     "iob_reader": "iob_reader:IobReader",
+    "entity_reader": "entity_reader:EntityReader",
     "tagger": "tagger:Tagger",
+    "scoring_tagger": "tagger:ScoringTagger",
     "ready_tagger": "ready:ReadyTagger",
     "entity_tokenizer": "spans:entity_tokenizer",
     "entity_spans": "spans:entity_spans",
+    "span_tags": "spans:span_tags",
     "majority_tagger": "majority:MajorityTagger",
     "tag_head": "heads:TagHead",
     "crf_head": "heads:CrfHead",

@@ -1,22 +1,30 @@
 """Tags -> entities, and their F1."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from components.text.label_metrics import PERCENT, f1, f1_score
 from components.text.labels import label_coverage
 from pipeline.contracts import LabelCoverage, Metric, Score
+from pipeline.errors import UserError
 
 _ROLES = {"B": "B", "I": "I", "E": "E", "S": "S", "L": "E", "U": "S", "M": "I", "W": "S"}
 """Those of BIOES; then BILOU's, BMES's and BMEWO's names for them."""
 _SEPARATORS = ("-", "_")
 
 
+class Tagged(NamedTuple):
+    """For each sentence: each word's tag, and the probability of that tag."""
+
+    tags: list[list[str]]
+    tag_scores: list[list[float]]
+
+
 class Entity(NamedTuple):
-    """`end` is the word after its last."""
+    """`end` is the word, or the character, after its last."""
 
     kind: str
     start: int
@@ -66,19 +74,29 @@ def tag_coverage(
 class EntityF1(Metric):
     """F1 over entities, each right only with its kind and both its ends. It equals seqeval's.
 
-    Its parts are the precision, the recall, and the F1 of each kind. Tags without a prefix, which
-    seqeval can't read, make one entity of each run of a kind.
+    It takes tags, or character spans. Its parts are the precision, the recall, and the F1 of each
+    kind. Tags without a prefix, which seqeval can't read, make one entity of each run of a kind.
     """
 
     value_range = PERCENT
 
-    def __call__(self, gold: list[list[str]], predicted: list[list[str]]) -> Score | None:
+    def __call__(self, gold: list[list[Any] | None], predicted: list[list[Any]]) -> Score | None:
         items = np.zeros((len(gold), 3))
         by_kind: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(3))
-        for row, pair in enumerate(zip(gold, predicted, strict=True)):
-            rights, guesses = (set(entities(tags)) for tags in pair)
+        for row, (marks, guessed) in enumerate(zip(gold, predicted, strict=True)):
+            if marks is None:
+                continue
+            if len({isinstance(side[0], str) for side in (marks, guessed) if side}) > 1:
+                raise UserError("`entity_f1` compares tags with tags, or spans with spans.")
+            rights, guesses = _entity_set(marks), _entity_set(guessed)
             for place, found in enumerate((rights & guesses, rights, guesses)):
                 items[row, place] = len(found)
                 for entity in found:
                     by_kind[entity.kind][place] += 1
         return f1_score(items, {kind: f1(by_kind[kind]) for kind in sorted(by_kind) if kind})
+
+
+def _entity_set(marks: Sequence[Any]) -> set[Entity]:
+    if marks and isinstance(marks[0], Mapping):
+        return {Entity(span["label"], span["start"], span["end"]) for span in marks}
+    return set(entities(marks))

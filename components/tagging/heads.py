@@ -47,6 +47,18 @@ class TagHead(Inventoried, Head):
         """The tags that have the best scores."""
         return scores.packing.split([self.inventory[n] for n in self._best(scores).tolist()])
 
+    def decode_with_probabilities(self, scores: Vectors) -> list[tuple[list[str], list[float]]]:
+        """For each sentence, the best tags and the probability of each."""
+        values, packing = scores
+        best = self._best(scores)
+        # The loss's slope at a gold tag is its marginal probability less 1, also for a CRF.
+        with torch.enable_grad():
+            values = values.detach().requires_grad_()
+            [slopes] = torch.autograd.grad(self._total(Vectors(values, packing), best), values)
+        chances = (1 + slopes.gather(1, best[:, None])[:, 0]).clamp(0, 1).tolist()
+        tags = [self.inventory[number] for number in best.tolist()]
+        return list(zip(packing.split(tags), packing.split(chances), strict=True))
+
     def scores(self, vectors: Vectors) -> Vectors:
         """Each word's score for each tag."""
         with torch.autocast(vectors.values.device.type, enabled=False):  # bf16 would tie tags

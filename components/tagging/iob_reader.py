@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 from pydantic import PositiveInt
 
+from components.tagging.entity_rows import entity_rows, has_rows, tagged_words
 from components.tagging.iob_columns import TAG, column, sentence_starts, tag_place, word_place
 from components.tagging.sentences import CSV_SEPARATORS, Block, SentenceReader
 from components.text.formats.files import TextEncoding, read_lines
-from components.text.labels import commonest_case
+from components.text.labels import commonest_case, numbered_names
 from pipeline.errors import UserError
 
 _RANGE = re.compile(r"\d+-\d+")
@@ -34,29 +35,36 @@ class _Line(NamedTuple):
 class IobReader(SentenceReader):
     """One word on each line with its entity tag, and an empty line after each sentence.
 
-    The columns are between tabs or spaces, or as in a CSV.
-    The tags may be IOB1, IOB2, BIOES, BILOU or BMES, or
-    have no prefix. In place of the empty lines, a column may number the sentences or their words.
+    The columns are between tabs or spaces, or as in a CSV. The tags may be IOB1, IOB2, BIOES, BILOU
+    or BMES, or have no prefix. In place of the empty lines, a column may number the sentences or
+    their words. JSON Lines and Parquet have a sentence in each row, as `tokens` and `ner_tags`.
 
     Args:
         word_column: Counted from 1. By default the first that holds no numbers or ids.
         tag_column: By default the one that holds such tags. CoNLL-2003's phrases are passed over.
+        tag_names: For rows whose tags are numbered from 0: their names, or a file with one on a
+            line. Valid and test sets follow the training data.
     """
 
     columns = ("words", "ner")
-    suffixes = (".iob", ".iob2", ".bio", ".conll", ".tsv", ".bmes")
+    suffixes = (".iob", ".iob2", ".bio", ".conll", ".tsv", ".bmes", ".jsonl", ".parquet")
 
     def __init__(
         self,
         word_column: PositiveInt | None = None,
         tag_column: PositiveInt | None = None,
         encoding: TextEncoding | None = None,
+        tag_names: list[str] | Path | None = None,
     ) -> None:
         super().__init__(encoding)
+        self._tag_names = numbered_names(tag_names)
         self._word_column, self._tag_column = word_column, tag_column
 
     def blocks(self, file: Path) -> Iterator[Block]:
         """Comments stay with the sentence that follows them."""
+        if has_rows(file, self.encoding):
+            yield from self._blocks_of_rows(file)
+            return
         texts = [line.rstrip("\n") for line in read_lines(file, self.encoding)]
         separator = _separator([text for text in texts if text.strip()])
         texts = [text if text.strip(f"{separator} \t") else "" for text in texts]
@@ -80,6 +88,28 @@ class IobReader(SentenceReader):
 
     def values(self, block: Block) -> dict[str, Any]:
         return {"words": block.words(), "ner": block.column("ner")}
+
+    def _blocks_of_rows(self, file: Path) -> Iterator[Block]:
+        names = self._tag_names or self.training_layout.get("tag_names")
+        self.layout = {"tag_names": names}
+        sentences = [
+            (
+                row,
+                [
+                    _Line(row.line, " ".join(pair), list(pair))
+                    for pair in tagged_words(file, row, names)
+                ],
+            )
+            for row in entity_rows(file, self.encoding)
+        ]
+        every_line = [line for _, lines in sentences for line in lines]
+        _require_tags(file, every_line, word=0, tag=1)
+        _respell(every_line, word=0, tag=1)
+        for row, lines in sentences:
+            comments = [[f"# text = {' '.join(row.text.splitlines())}"]] if row.text else []
+            cells, places = comments + [line.cells for line in lines], {"words": 0, "ner": 1}
+            if word_lines := list(range(len(comments), len(cells))):
+                yield Block(f"{file.name}:{row.line}", cells, word_lines, places)
 
     def _places(self, file: Path, lines: Sequence[_Line]) -> tuple[int, int]:
         """Those of the word and of the tag. A line that lacks a cell has no say."""

@@ -1,22 +1,15 @@
 """A tagger that was trained elsewhere."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from components.encoders.transformer.network import StockHead
 from components.encoders.transformer.options import DEFAULT_OPTIONS, TransformerOptions
 from components.encoders.transformer.ready import ReadyModel, ReadyTransformer
 from components.encoders.words.subwords import TransformerWords
-from components.tagging.entities import tag_coverage
+from components.tagging.entities import Tagged, tag_coverage
 from pipeline.contracts import LabelCoverage, Pretrained
 from pipeline.contracts.neural import require_finite
-
-
-class Tagged(NamedTuple):
-    """For each sentence: each word's tag, and the probability of that tag."""
-
-    tags: list[list[str]]
-    tag_scores: list[list[float]]
 
 
 class ReadyTagger(ReadyModel):

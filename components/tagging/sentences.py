@@ -81,9 +81,13 @@ class SentenceReader(TextFileReader):
         if not files:
             raise UserError(f"{path} holds no file ending in {' or '.join(self.suffixes)}.")
         for file in files:
-            records = list(map(self._record, self.blocks(file)))
-            _require_words(file, records)
-            yield from records
+            yield from self.records(file)
+
+    def records(self, file: Path) -> list[Record]:
+        """Those of one file."""
+        records = list(map(self._record, self.blocks(file)))
+        _require_words(file, records)
+        return records
 
     def _record(self, block: Block) -> Record:
         values = self.values(block)

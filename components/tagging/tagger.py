@@ -14,6 +14,7 @@ from components.encoders.featurizer_with_heads import FeaturizerWithHeads, Insta
 from components.encoders.input_adapters import InputAdapter
 from components.encoders.words import Sentence, WordFeaturizer
 from components.encoders.words.combining import Lstm
+from components.tagging.entities import Tagged
 from components.tagging.heads import TagHead
 from pipeline.contracts.neural import Head, Loss, require_finite
 from pipeline.contracts.packing import Vectors
@@ -134,3 +135,22 @@ class Tagger(FeaturizerWithHeads):
         )
         pushed = head.loss(lstm.read(Vectors(values + push, packing)), targets)
         return Loss((plain.total + pushed.total) / 2, plain.items)
+
+
+class ScoringTagger(Tagger):
+    """A `tagger` that also gives each tag's probability, by a `tag_head` or a `crf_head`."""
+
+    def survey(self, *columns: list[Any]) -> None:
+        if not isinstance(self.heads[0], TagHead):
+            raise UserError("only a `tag_head` or a `crf_head` has probabilities. Use a `tagger`.")
+        super().survey(*columns)
+
+    def predict(self, words: list[list[str]]) -> Tagged:  # type: ignore[override]
+        rows: list[Any] = [row or ([], []) for row in self.predict_by_head(words)[0]]
+        return Tagged([tags for tags, _ in rows], [scores for _, scores in rows])
+
+    def predict_batch(self, batch: Sequence[Sentence]) -> list[Sequence[Any]]:
+        """For each sentence, its tags and their probabilities."""
+        scores = self._scores(batch)
+        require_finite(scores.values)
+        return [[row] for row in cast(TagHead, self.heads[0]).decode_with_probabilities(scores)]

@@ -1,4 +1,4 @@
-"""What several tasks need of text: file formats, tokens, and the scores of labels."""
+"""What several tasks need of text: file formats, tokens, and the scores of labels and numbers."""
 
 COMPONENTS = {
     "text_reader": "text_reader:TextReader",
@@ -12,7 +12,11 @@ COMPONENTS = {
     "macro_f1": "label_metrics:MacroF1",
     "weighted_f1": "label_metrics:WeightedF1",
     "matthews": "label_metrics:Matthews",
-    "roc_auc": "label_metrics:RocAuc",
+    "micro_f1": "label_metrics:MicroF1",
+    "f1_by_label": "label_metrics:F1ByLabel",
+    "pearson": "number_metrics:Pearson",
+    "spearman": "number_metrics:Spearman",
+    "rmse": "number_metrics:Rmse",
 }
 
 FORMATS = {

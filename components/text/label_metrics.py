@@ -1,15 +1,17 @@
-"""Scores of labels: one for each example, or one for each of its words.
+"""Scores of labels: one for each example, one for each of its words, or a LabelSet for each.
 
 Only real labels count. There is no padding, and a gold label of None is left out.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from components.text.labels import LabelSet
 from pipeline.contracts import Metric, Score
 from pipeline.errors import UserError
 
@@ -17,7 +19,15 @@ PERCENT = (0, 100)
 Counts = NDArray[np.float64]
 
 
-class _OfLabels(Metric):
+class Decision(NamedTuple):
+    """The gold and the predicted labels of one text, or of one word of the example `row`."""
+
+    row: int
+    gold: frozenset[Any]
+    predicted: frozenset[Any]
+
+
+class LabelMetric(Metric):
     """Each compares gold labels with predicted ones.
 
     Args:
@@ -33,10 +43,15 @@ class _OfLabels(Metric):
         """The label as it is compared."""
         return label.casefold() if self._ignore_case and isinstance(label, str) else label
 
-    def labelled(self, gold: list[Any], predicted: list[Any]) -> list[tuple[int, Any, Any]]:
-        """Each gold label, between the number of its example and its prediction."""
-        triples = list(self._triples(gold, predicted))
-        golds, guesses = ({str(triple[side]) for triple in triples} for side in (1, 2))
+    def label_set(self, labels: Any) -> frozenset[Any]:
+        """One label, or a list of them, as it is compared."""
+        return frozenset(map(self.key, labels if isinstance(labels, list) else [labels]))
+
+    def decisions(self, gold: list[Any], predicted: list[Any]) -> list[Decision]:
+        """One for each text or word that has gold labels."""
+        decisions = list(self._decisions(gold, predicted))
+        golds = {str(label) for decision in decisions for label in decision.gold}
+        guesses = {str(label) for decision in decisions for label in decision.predicted}
         by_case = {guess.casefold(): guess for guess in guesses}
         if golds.isdisjoint(guesses) and (twins := [g for g in golds if g.casefold() in by_case]):
             label = min(twins)
@@ -44,12 +59,14 @@ class _OfLabels(Metric):
                 f"The gold label '{label}' is predicted as '{by_case[label.casefold()]}'. "
                 "Spell them alike, or give the metric `ignore_case: true`."
             )
-        return triples
+        return decisions
 
-    def _triples(self, gold: list[Any], predicted: list[Any]) -> Iterator[tuple[int, Any, Any]]:
+    def _decisions(self, gold: list[Any], predicted: list[Any]) -> Iterator[Decision]:
         for row, pair in enumerate(zip(gold, predicted, strict=True)):
+            is_of_text = any(isinstance(labels, LabelSet) for labels in pair)
             rights, guesses = (
-                [labels] if isinstance(labels, Hashable) else labels for labels in pair
+                [labels] if is_of_text or isinstance(labels, Hashable) else labels
+                for labels in pair
             )
             if len(rights) != len(guesses):
                 raise UserError(
@@ -58,20 +75,23 @@ class _OfLabels(Metric):
                 )
             for right, guess in zip(rights, guesses, strict=True):
                 if right is not None:
-                    yield row, self.key(right), self.key(guess)
+                    yield Decision(row, self.label_set(right), self.label_set(guess))
 
 
-class Accuracy(_OfLabels):
-    """The share of right labels, from 0 to 100. For a tagger that is over all words."""
+class Accuracy(LabelMetric):
+    """The share of right labels, from 0 to 100.
+
+    For a tagger that is over all words. A text with several labels is right only if all are.
+    """
 
     def __call__(self, gold: list[Any], predicted: list[Any]) -> Score | None:
         items = np.zeros((len(gold), 2))
-        for row, right, guess in self.labelled(gold, predicted):
-            items[row] += (right == guess, 1)
+        for row, rights, guesses in self.decisions(gold, predicted):
+            items[row] += (rights == guesses, 1)
         return _score(items, lambda counts: 100 * counts[0] / counts[1]) if items.any() else None
 
 
-class BinaryF1(_OfLabels):
+class BinaryF1(LabelMetric):
     """The F1 of one label, with its precision and recall. Undefined if that label is never gold.
 
     Args:
@@ -84,29 +104,47 @@ class BinaryF1(_OfLabels):
 
     def __call__(self, gold: list[Any], predicted: list[Any]) -> Score | None:
         items = np.zeros((len(gold), 3))
-        for row, *pair in self.labelled(gold, predicted):
-            is_right, is_guessed = (str(label) == self._positive for label in pair)
+        for row, *sides in self.decisions(gold, predicted):
+            is_right, is_guessed = (self._positive in map(str, labels) for labels in sides)
             items[row] += (is_right and is_guessed, is_right, is_guessed)
         return f1_score(items)
 
 
-class _ByLabel(_OfLabels):
+class _ByLabel(LabelMetric):
     def __call__(self, gold: list[Any], predicted: list[Any]) -> Score | None:
-        if not (triples := self.labelled(gold, predicted)):
+        decisions = self.decisions(gold, predicted)
+        if not any(decision.gold for decision in decisions):
             return None
-        labels = dict.fromkeys(label for _, *pair in triples for label in pair)
+        labels = sorted({label for d in decisions for label in d.gold | d.predicted}, key=str)
         numbers = {label: number for number, label in enumerate(labels)}
-        rows, rights, guesses = np.array([(row, numbers[a], numbers[b]) for row, a, b in triples]).T
         # For each example, three counts of each label: its hits, its golds and its guesses.
-        is_hit = rights == guesses
-        columns = np.concatenate([rights[is_hit], len(labels) + rights, 2 * len(labels) + guesses])
-        places = np.concatenate([rows[is_hit], rows, rows]), columns
-        items = sparse.csr_array((np.ones(len(columns)), places), (len(gold), 3 * len(labels)))
-        return _score(items, lambda counts: self.of(*counts.reshape(3, -1)))
+        places = [
+            (row, block * len(labels) + numbers[label])
+            for row, rights, guesses in decisions
+            for block, counted in enumerate((rights & guesses, rights, guesses))
+            for label in counted
+        ]
+        shape = len(gold), 3 * len(labels)
+        items = sparse.csr_array((np.ones(len(places)), tuple(np.array(places).T)), shape)
+        score = _score(items, lambda counts: self.of(*counts.reshape(3, -1)))
+        return replace(score, parts=self.parts(labels, *items.sum(0).reshape(3, -1)))
 
     def of(self, hits: Counts, golds: Counts, guesses: Counts) -> float:
         """The measure, from each label's counts."""
         raise NotImplementedError
+
+    def parts(
+        self, labels: Sequence[Any], hits: Counts, golds: Counts, guesses: Counts
+    ) -> dict[str, float]:
+        """The numbers that stand beside it."""
+        return {}
+
+
+class MicroF1(_ByLabel):
+    """The F1 of all labels' counts together. With one label for each text, it is the accuracy."""
+
+    def of(self, hits: Counts, golds: Counts, guesses: Counts) -> float:
+        return f1(np.array([hits.sum(), golds.sum(), guesses.sum()]))
 
 
 class MacroF1(_ByLabel):
@@ -114,6 +152,25 @@ class MacroF1(_ByLabel):
 
     def of(self, hits: Counts, golds: Counts, guesses: Counts) -> float:
         return _mean(_ratio(2 * hits, golds + guesses), golds + guesses > 0)
+
+
+class F1ByLabel(MacroF1):
+    """`macro_f1`, and beside it each label's F1, precision, recall and number of gold examples."""
+
+    def parts(
+        self, labels: Sequence[Any], hits: Counts, golds: Counts, guesses: Counts
+    ) -> dict[str, float]:
+        by_suffix = {
+            "": 100 * _ratio(2 * hits, golds + guesses),
+            "_precision": 100 * _ratio(hits, guesses),
+            "_recall": 100 * _ratio(hits, golds),
+            "_support": golds.astype(int),
+        }
+        return {
+            f"{label}{suffix}": values[number].item()
+            for number, label in enumerate(labels)
+            for suffix, values in by_suffix.items()
+        }
 
 
 class MacroPrecision(_ByLabel):
@@ -142,37 +199,16 @@ class Matthews(_ByLabel):
 
     value_range = (-100, 100)
 
+    def __call__(self, gold: list[Any], predicted: list[Any]) -> Score | None:
+        if any(isinstance(labels, LabelSet) for labels in (*gold, *predicted)):
+            raise UserError("`matthews` needs one label for each text. Use `macro_f1`.")
+        return super().__call__(gold, predicted)
+
     def of(self, hits: Counts, golds: Counts, guesses: Counts) -> float:
         total = golds.sum()
         covariance = hits.sum() * total - golds @ guesses
         variances = (total**2 - golds @ golds) * (total**2 - guesses @ guesses)
         return float(100 * covariance / np.sqrt(variances)) if variances > 0 else 0.0
-
-
-class RocAuc(_OfLabels):
-    """The area under the ROC curve of each gold label against the rest; their mean, from 0 to 100.
-
-    It takes the gold labels and a classifier's `probabilities`. Undefined with one gold label.
-    """
-
-    def __call__(
-        self, gold: list[Any], probabilities: Sequence[Mapping[Any, float]]
-    ) -> float | None:
-        from sklearn.metrics import roc_auc_score  # slow to import, and taggers do without it
-
-        rows = [row for row, label in enumerate(gold) if label is not None]
-        golds, scores = [self.key(gold[row]) for row in rows], []
-        for row in rows:
-            if not (isinstance(by_label := probabilities[row], Mapping) and by_label):
-                raise UserError("its second input must be a classifier's `probabilities`.")
-            scores.append({self.key(label): score for label, score in by_label.items()})
-        if len(labels := dict.fromkeys(golds)) < 2:
-            return None
-        areas = [
-            roc_auc_score([right == label for right in golds], [s.get(label, 0) for s in scores])
-            for label in labels
-        ]
-        return float(100 * np.mean(areas))
 
 
 def f1_score(items: Counts, parts: Mapping[str, float] | None = None) -> Score | None:

@@ -141,6 +141,14 @@ def parser() -> argparse.ArgumentParser:
             metavar="ROLE=NAME,...",
             help="your tables' columns, as in text=review,label=stars",
         )
+    for command in (train, evaluate, check, sweep):
+        command.add_argument(
+            "--reader",
+            action="append",
+            default=[],
+            metavar="KEY=VALUE",
+            help="a setting for the readers of all sets, as in label_separator=';'",
+        )
     for command in (train, evaluate, predict, serve, export, download, check, sweep):
         command.add_argument(
             "--trust-code", action="store_true", help="run the `imports` of a run from elsewhere"

@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
 from urllib.parse import urlsplit
@@ -9,6 +10,7 @@ from urllib.parse import urlsplit
 import download
 from pipeline.cli.options import cluster, overrides
 from pipeline.config.extending import shipped_configs
+from pipeline.data.hub import fetch_from_hub
 from pipeline.errors import UserError
 from pipeline.runs.recipe import named_sources
 from pipeline.runs.targets import load_config
@@ -23,11 +25,17 @@ def download_data(arguments: Namespace, results: TextIO) -> None:
             print("\n\n".join(map(_describe, catalogue.values())), file=results)
             return
         names = arguments.names or [name for name, entry in catalogue.items() if entry.default]
-        parts = dict.fromkeys(part for name in names for part in _parts(name, arguments))
+        wanted = dict.fromkeys(part for name in names for part in _wanted(name, arguments))
     except download.DownloadError as error:
         raise UserError(str(error)) from error
     failures: dict[str, str] = {}
     silent_hosts = set()
+    parts = [part for part in wanted if isinstance(part, download.Part)]
+    for source in (source for source in wanted if isinstance(source, str)):
+        try:
+            print(fetch_from_hub(source), file=results)
+        except UserError as error:
+            failures[source] = str(error)
     for part in parts:
         host = os.environ.get("PIPELINE_MIRROR") or urlsplit(part.url).netloc
         if host in silent_hosts and not download.is_cached(part):
@@ -46,7 +54,10 @@ def download_data(arguments: Namespace, results: TextIO) -> None:
         raise UserError("\n".join(failures.values()))
 
 
-def _parts(name: str, arguments: Namespace) -> list[download.Part]:
+def _wanted(name: str, arguments: Namespace) -> Sequence[download.Part | str]:
+    """The parts of the catalogue and the sources on the Hub that a name stands for."""
+    if download.is_on_hub(name):
+        return [name]
     dataset, _, prefix = name.partition(":")
     path = Path(name)
     is_file = path.exists() or path.suffix or name in (*shipped_configs(), *shipped_sweeps())
@@ -57,8 +68,9 @@ def _parts(name: str, arguments: Namespace) -> list[download.Part]:
     else:
         configs = [load_config(name, overrides(arguments))]
     every = (nested for config in configs for nested in (config, *config.descendants()))
-    sources = (source for config in every for source in named_sources(config))
-    return list(map(download.find, filter(download.is_reference, sources)))
+    sources = [source for config in every for source in named_sources(config)]
+    parts = map(download.find, filter(download.is_reference, sources))
+    return [*parts, *filter(download.is_on_hub, sources)]
 
 
 def _describe(dataset: download.Dataset) -> str:

@@ -36,7 +36,7 @@ def evaluate(arguments: Namespace, results: TextIO) -> None:
     if target is None:
         target = newest_run().folder
         log.info("Evaluating the newest run, %s.", target)
-    config, run = open_target(target, overrides(arguments, splits_with_columns=["test"]))
+    config, run = open_target(target, overrides(arguments, splits_to_read=["test"]))
     _print_scores(experiment.evaluate(config, run, arguments.predictions), arguments.json, results)
     destroy_process_group()
 

@@ -13,19 +13,29 @@ from pipeline.config.sections import SPLITS
 from pipeline.errors import UserError
 
 
-def overrides(arguments: Namespace, splits_with_columns: Sequence[str] = SPLITS) -> Overrides:
-    """What the options ask for. A trained run's own sets keep the columns that they had."""
-    settings: dict[str, Any] = {}
-    for option in arguments.set:
-        key, _, value = (part.strip() for part in option.partition("="))
-        if not (key and value):
-            raise UserError(f"--set {option}: write KEY=VALUE. The value null removes a key.")
-        settings[key] = parse_value(value)
+def overrides(arguments: Namespace, splits_to_read: Sequence[str] = SPLITS) -> Overrides:
+    """What the options ask for. A trained run's own sets stay as they were read."""
+    settings = _key_values("--set", arguments.set)
     if outputs := getattr(arguments, "outputs", None):
         settings["chainer.out"] = list(dict.fromkeys(map(str.strip, outputs.split(","))))
-    files = {split: getattr(arguments, split) for split in SPLITS}
-    columns = dict.fromkeys(splits_with_columns, chosen_columns(arguments))
-    return Overrides(settings, files, columns=columns, trust_code=arguments.trust_code)
+    reader_settings = _key_values("--reader", getattr(arguments, "reader", ()))
+    return Overrides(
+        settings,
+        files={split: getattr(arguments, split) for split in SPLITS},
+        columns=dict.fromkeys(splits_to_read, chosen_columns(arguments)),
+        reader=dict.fromkeys(splits_to_read, reader_settings),
+        trust_code=arguments.trust_code,
+    )
+
+
+def _key_values(name: str, options: Sequence[str]) -> dict[str, Any]:
+    values = {}
+    for option in options:
+        key, _, value = (part.strip() for part in option.partition("="))
+        if not (key and value):
+            raise UserError(f"{name} {option}: write KEY=VALUE. The value null removes a key.")
+        values[key] = parse_value(value)
+    return values
 
 
 def chosen_columns(arguments: Namespace) -> dict[str, str]:

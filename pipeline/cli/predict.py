@@ -30,7 +30,7 @@ _UNSUPPORTED_SUFFIXES = (".xls", ".xlsm", ".ods")
 def predict(arguments: Namespace, results: TextIO) -> None:
     """Answer each row of the input with one row of the output, in order."""
     source, output = arguments.input, arguments.output
-    config, run = open_target(arguments.target, overrides(arguments, splits_with_columns=()))
+    config, run = open_target(arguments.target, overrides(arguments, splits_to_read=()))
     reading, writing = _format_of(source, arguments), _format_of(output, arguments)
     if reading and source.exists() and not source.is_file():  # it is read more than once
         raise UserError(f"{source} is no ordinary file. Only JSON Lines can come through a pipe.")

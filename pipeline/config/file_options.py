@@ -1,4 +1,4 @@
-"""`--train`, `--valid`, `--test` and `--columns`: the user's files as a config's sets."""
+"""The user's files as a config's sets: `--train`, `--valid`, `--test`, `--columns`, `--reader`."""
 
 import re
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -67,6 +67,21 @@ def name_columns(tree: Tree, columns: Mapping[str, Mapping[str, str]]) -> None:
         if role not in known:
             remedy = choices(role, sorted(known)) if known else "Name a table as a set."
             raise UserError(f"--columns: no set's reader has a column for '{role}'. {remedy}")
+
+
+def set_reader_settings(tree: Tree, settings: Mapping[str, Mapping[str, Any]]) -> None:
+    """Give each set of a split those of the split's settings that its reader has."""
+    data, origin = tree.get("data"), Origin("--reader", Path.cwd())
+    known, asked = set[str](), dict[str, None]()
+    for split, values in settings.items() if isinstance(data, dict) else ():
+        asked |= dict.fromkeys(values)
+        for entry in _sets(tree["data"], split).values() if values else ():
+            known |= _reader_parameters(entry).keys()
+            for key in _reader_parameters(entry).keys() & values.keys():
+                put(entry, Text(key, origin), stamped(values[key], origin))
+    for key in asked:
+        if key not in known:
+            raise UserError(f"--reader: no set's reader has '{key}'. {choices(key, sorted(known))}")
 
 
 def _set_names(sets: Mapping[str, dict[str, Tree]]) -> set[str]:
@@ -174,4 +189,5 @@ def _text(value: object) -> str:
 
 def _stem(path: str) -> str:
     stem = Path(re.sub(r"\.(gz|bz2|xz)$", "", Path(path).resolve().name)).stem
+    stem = re.sub(r"[-_]?\*", "", stem)  # of a pattern on the Hub
     return re.sub(r"[^\w .-]", "_", stem).lstrip(" .-") or "data"

@@ -5,7 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pipeline.config.file_options import bring_files, name_columns, sort_options
+from pipeline.config.file_options import (
+    bring_files,
+    name_columns,
+    set_reader_settings,
+    sort_options,
+)
 from pipeline.config.sections import CHAINER_KEYS, SPLITS
 from pipeline.config.tree import LeftOverKey, Origin, Problems, Text, Tree, put, stamped, step_id
 from pipeline.errors import UserError, choices
@@ -22,6 +27,7 @@ class Overrides:
         settings: Values by their `--set` key.
         files: A split's `[NAME=]PATH` options.
         columns: For a split, the table's column of each role, such as `text` or `label`.
+        reader: For a split, settings for the readers of all its sets.
         defaults: As `settings`, but applied first, as if the config had them.
         may_be_idle: Keys that need not have an effect here, since other configs get them too.
         trust_code: Allows the `imports` of a run from elsewhere.
@@ -30,6 +36,7 @@ class Overrides:
     settings: Mapping[str, Any] = field(default_factory=dict)
     files: Mapping[str, Sequence[str]] = field(default_factory=dict)
     columns: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    reader: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     defaults: Mapping[str, Any] = field(default_factory=dict)
     may_be_idle: Container[str] = ()
     trust_code: bool = False
@@ -37,7 +44,8 @@ class Overrides:
     @property
     def change_anything(self) -> bool:
         """Whether they change the config."""
-        return any([self.settings, self.defaults, *self.files.values(), *self.columns.values()])
+        by_split = [*self.files.values(), *self.columns.values(), *self.reader.values()]
+        return any([self.settings, self.defaults, *by_split])
 
     def file_keys(self) -> list[str]:
         """The `--set` keys that named files change."""
@@ -59,6 +67,7 @@ class Overrides:
             if any(self.files.values()):
                 bring_files(tree, self.files)
             name_columns(tree, self.columns)
+            set_reader_settings(tree, self.reader)
         except UserError as error:
             problems.add("", str(error))
         _set_all(tree, self.settings, problems)

@@ -101,6 +101,8 @@ class Validator(SettingsChecker):
         return SetSpec(split, str(name), _plain(keys), reader, place) if reader else None
 
     def _source(self, source: str, place: Place) -> str:
+        if download.is_on_hub(source):
+            return source
         if not download.is_reference(source):
             return str(resolve_path(source))
         try:

@@ -18,6 +18,7 @@ from pipeline.contracts.component import (
 from pipeline.contracts.hooks import (
     Ask,
     Audits,
+    Calibrates,
     Converses,
     Finding,
     KnowsLabels,
@@ -31,6 +32,7 @@ from pipeline.contracts.reader import Marked, Reader, Record
 __all__ = [
     "Ask",
     "Audits",
+    "Calibrates",
     "Columns",
     "Component",
     "Converses",

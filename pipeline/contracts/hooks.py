@@ -49,6 +49,18 @@ class KnowsLabels(Protocol):
 
 
 @runtime_checkable
+class Calibrates(Protocol):
+    """A Model or an Estimator that fits a few last numbers on data that it did not learn from."""
+
+    def calibrate(self, *columns: list[Any]) -> None:
+        """Fit them, such as thresholds, anew. They belong to what `save` writes.
+
+        It gets the columns that it learns from, of all valid sets together, whenever its weights
+        have changed and are about to be scored or saved. Without valid sets it is never called.
+        """
+
+
+@runtime_checkable
 class LimitsInputs(Protocol):
     """A Model that can't take every input. All sets are shown to it before it is trained."""
 

@@ -1,6 +1,6 @@
 """Metrics, which score a set's columns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -18,6 +18,8 @@ class Score:
         formula: Computes the value from the counts, summed over the examples.
         basis: What else the value depends on, such as a vocabulary or the examples that could be
             scored. Reports compare two runs only if its `repr` is the same.
+        by_example: Each example's own score, where `formula` gives none for a single example, as
+            for a correlation. Reports list the worst examples by it. NaN stands for no score.
     """
 
     value: float
@@ -25,6 +27,7 @@ class Score:
     items: Any = ()
     formula: Callable[[Any], float] | None = None
     basis: object = None
+    by_example: Sequence[float] = ()
 
 
 class Metric(Component):

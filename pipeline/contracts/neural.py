@@ -148,7 +148,8 @@ class Model(NeuralTransform):
     - `predict(self, *columns)` gets the whole `in` columns, and returns the outputs as a Transform
       does. It runs without dropout and gradients.
 
-    A Model may also offer the hooks `KnowsLabels`, `LimitsInputs`, `OffersSession` and `Converses`.
+    A Model may also offer the hooks `Calibrates`, `KnowsLabels`, `LimitsInputs`, `OffersSession`
+    and `Converses`.
     """
 
     kind = "model"

@@ -1,4 +1,4 @@
-"""A set's source, which is a path or a part of the catalogue -> its records."""
+"""A set's source, which is a path, a part of the catalogue or files on the Hub -> its records."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,6 +9,7 @@ from pipeline.chain.building import build
 from pipeline.config.specs import Config, SetSpec
 from pipeline.contracts.folders import is_predictions_file
 from pipeline.data.dataset import DataSet
+from pipeline.data.hub import fetch_from_hub
 from pipeline.errors import UserError
 from pipeline.progress import tracked
 from pipeline.runs.recipe import source_checksum
@@ -43,14 +44,17 @@ def require_sources(specs: Sequence[SetSpec]) -> None:
 
 
 def _is_missing(source: str) -> bool:
-    return not download.is_reference(source) and not Path(source).exists()
+    is_remote = download.is_reference(source) or download.is_on_hub(source)
+    return not is_remote and not Path(source).exists()
 
 
 def local_path(spec: SetSpec, source: str) -> Path:
-    """Where a source lies on this machine. A part of the catalogue is fetched first."""
-    if not download.is_reference(source):
-        return Path(source)
+    """Where a source lies on this machine. A remote one is fetched first."""
     try:
-        return download.fetch(download.find(source))
-    except download.DownloadError as error:
+        if download.is_on_hub(source):
+            return fetch_from_hub(source)
+        return (
+            download.fetch(download.find(source)) if download.is_reference(source) else Path(source)
+        )
+    except (download.DownloadError, UserError) as error:
         raise UserError(f"{spec.place}: {error}") from error

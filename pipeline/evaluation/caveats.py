@@ -2,8 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from typing import Any
 
 from pipeline.chain.chainer import Chain, Flow
+from pipeline.config import wiring
+from pipeline.config.specs import Step
 from pipeline.contracts import Columns, KnowsLabels, LabelCoverage
 from pipeline.data.dataset import DataSet
 from pipeline.errors import UserError
@@ -44,7 +47,17 @@ def _coverages(
             yield from _coverages(component, columns, component.built)
         elif isinstance(component, KnowsLabels) and (step.learns_from or step.keys.in_y):
             names = step.learns_from or [*step.keys.in_, *step.keys.in_y]
-            yield from component.label_coverage(*map(columns.get, names))
+            yield from component.label_coverage(
+                *(_gold(chain, columns, name, step) for name in names)
+            )
+
+
+def _gold(chain: Chain, columns: Columns, name: str, step: Step) -> list[Any] | None:
+    """A column of the set, or targets that steps make from one, such as tags from spans."""
+    sources = wiring.needs(chain.config, [name], step).sources
+    if sources & set(chain.config.targets) and sources <= columns.keys():
+        return Flow(chain, columns).columns([name], step)[0]
+    return columns.get(name)
 
 
 def _flaw_rates(flow: Flow) -> dict[str, float]:

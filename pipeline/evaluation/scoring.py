@@ -223,9 +223,10 @@ def _worst(
 
 def _example_scores(result: Score) -> dict[int, float]:
     """By row. A formula may not be defined on one example's counts, such as 0 of 0."""
-    formula, scores = result.formula or (lambda item: item[0]), {}
+    formula, scores = result.formula or (lambda item: item[0]), dict(enumerate(result.by_example))
+    items = () if scores else _dense_rows(bootstrap.item_matrix(result))
     with np.errstate(all="ignore"):
-        for row, item in enumerate(_dense_rows(bootstrap.item_matrix(result))):
+        for row, item in enumerate(items):
             with suppress(ArithmeticError, ValueError):
                 scores[row] = float(formula(item))
     return {row: value for row, value in scores.items() if np.isfinite(value)}

@@ -110,7 +110,7 @@ def compare(
         return Verdict(Change.LATER_STEPS, _reasons(edits))
     if (scored_with := run.scored_with()) is None:
         return Verdict(Change.SCORING, ["no results"])
-    reasons = _reasons(list(_differences(scored_with, recipe.scoring)))
+    reasons = _reasons(list(_differences(with_added_settings(run, scored_with), recipe.scoring)))
     return Verdict(Change.SCORING if reasons else Change.NONE, reasons)
 
 

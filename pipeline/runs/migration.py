@@ -55,6 +55,10 @@ def with_format_1_defaults(config: Config, recorded: Mapping[str, Any]) -> Confi
     return replace(
         config,
         holdout=recorded.get("data.holdout", _FORMAT_1_HOLDOUT) if holdout is None else holdout,
+        declared_sets=[
+            replace(spec, reader=filled(spec.reader, f"data.{spec.full_name}"))
+            for spec in config.declared_sets
+        ],
         steps=[
             replace(step, part=filled(step.part, f"chainer.{step.keys.ref or step.id}"))
             for step in config.steps

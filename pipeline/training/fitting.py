@@ -1,14 +1,16 @@
 """Fitting, training and saving a config's steps, in their order."""
 
 import logging
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
 from pipeline.chain.chainer import Chain, Flow, blaming
 from pipeline.config import wiring
 from pipeline.config.specs import SetSpec, Step
-from pipeline.contracts import Scores
+from pipeline.contracts import Calibrates, Scores
 from pipeline.contracts.damage import naming_damaged_files
+from pipeline.contracts.neural import Model
 from pipeline.data.dataset import DataSet
 from pipeline.errors import UserError
 from pipeline.evaluation.caveats import count_unknown_labels
@@ -49,6 +51,7 @@ class Fitter:
         }
         self._progress, self._validation = Progress(), dict[str, dict[str, Any]]()
         self._provenance = (self._origin or work).manifest.models
+        self._calibrated_at: int | None = None
 
     def fit(self) -> None:
         """Train and save every step, and note in the manifest how that went."""
@@ -107,6 +110,7 @@ class Fitter:
                     with naming_damaged_files(earlier):
                         estimator.reuse(earlier)
                 estimator.fit(*columns)
+            self._calibrate(step)
             self._work.update_manifest(fitted=step.id)
 
         self._hardware.on_main(fit)
@@ -149,6 +153,8 @@ class Fitter:
         )
         with blaming(step):
             self._progress = trainer.train(start)
+        if self._calibrated_at != (self._progress.best_step or self._progress.step):
+            self._calibrate(step)  # checkpoints hold the weights alone
         self._forget(step)
 
     def _require_usable_inputs(self) -> None:
@@ -181,11 +187,27 @@ class Fitter:
         config, model = self._config, self._config.model_step
         assert model is not None
         self._forget(model)
+        self._calibrate(model)
+        self._calibrated_at = progress.step
         for step in config.steps[config.steps.index(model) :]:
             if step.kind == "estimator":  # a threshold suits only the weights it was fitted to
                 self._chain.build(step).component.fit(*self._fit_columns(step))
+                self._calibrate(step)
         scores = self._score_validation(progress.step)
         return self._hardware.on_main(lambda: wiring.selection_score(config, scores))
+
+    def _calibrate(self, step: Step) -> None:
+        component, config = self._chain.built[step.id].component, self._config
+        sets = [
+            s for s in config.sets("valid") if wiring.can_give(config, s, step.learns_from, step)
+        ]
+        if sets and isinstance(component, Calibrates):
+            by_set = [self._flows[spec.full_name].columns(step.learns_from, step) for spec in sets]
+            inference = (
+                Model.inference(component) if isinstance(component, Model) else nullcontext()
+            )
+            with blaming(step), inference:
+                component.calibrate(*_joined(by_set))
 
     def _score_validation(self, step: int) -> Scores:
         results = {

@@ -99,6 +99,20 @@ def table(count, seed=0):
     return "text,label\n" + "".join(f"{s},{topic(s)}\n" for s in text(count, seed).splitlines())
 
 
+def ratings(count, seed=0):
+    """Each topic has its number."""
+    numbers = dict(zip(TOPICS, (100.5, 250.0, 420.25), strict=True))
+    lines = text(count, seed).splitlines()
+    return "text,label\n" + "".join(f"{line},{numbers[topic(line)]}\n" for line in lines)
+
+
+def several_topics(count, seed=0):
+    """Rows of a text, which joins two sentences, and of their topics."""
+    lines = text(2 * count, seed).splitlines()
+    pairs = zip(lines[::2], lines[1::2], strict=True)
+    return [{"text": " ".join(pair), "label": sorted(set(map(topic, pair)))} for pair in pairs]
+
+
 def categories():
     return "".join(f"{topic}\t{stem}а\n" for topic, stems in TOPICS.items() for stem in stems)
 

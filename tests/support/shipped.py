@@ -78,7 +78,8 @@ def train_all():
         tree = loaded.dump()
         for split, by_reader in sources.items():
             for entry in tree["data"].get(split, {}).values():
-                entry |= {"source": by_reader[entry["class_name"]], "without": None}
+                kind = "ratings" if entry.get("label_type") == "number" else entry["class_name"]
+                entry |= {"source": by_reader[kind], "without": None}
         tree["train"]["precision"] = "fp32"
         if loaded.model_step and loaded.sets("train"):
             tree["train"]["max_steps"] = 2
@@ -123,6 +124,8 @@ def _sources(name, seed):
         "text_reader": write(f"made/{name}.txt", language.text(30, seed + 2)),
         "conllu_reader": write(f"made/{name}.conllu", language.conllu(8, seed)),
         "iob_reader": write(f"made/{name}.iob", language.iob(8, seed)),
+        "entity_reader": write(f"made/{name}.iob", language.iob(8, seed)),
+        "ratings": write(f"made/{name}.ratings.csv", language.ratings(12, seed)),
         "table_reader": write(f"made/{name}.csv", language.table(12, seed)),
         "relation_reader": write(f"made/{name}.json", language.relations(8, seed)),
         "word_pairs_reader": write(f"made/{name}.tsv", language.categories()),

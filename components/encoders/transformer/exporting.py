@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 import transformers
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from components.encoders.transformer.sources import quietly
@@ -22,12 +23,27 @@ class ExportedHead(NamedTuple):
         auto_class: The name of the class in transformers that is to load it.
         layers: They fill the linear layers of that class's head, in order.
         logits: What the head computes, to check the result against.
+        problem_type: As transformers names it, such as `regression`.
     """
 
     auto_class: str
     layers: Sequence[nn.Linear]
     labels: Sequence[str]
     logits: Callable[[Vectors], Tensor]
+    problem_type: str | None = None
+
+    def rescaled(self, scale: float, biases: ArrayLike, problem_type: str | None) -> "ExportedHead":
+        """The head that computes `scale * logits + biases`."""
+        *hidden, output = self.layers
+        output, shift = copy.deepcopy(output), torch.as_tensor(biases).to(output.bias)
+        output.load_state_dict(
+            {"weight": scale * output.weight, "bias": scale * output.bias + shift}
+        )
+        return self._replace(
+            layers=[*hidden, output],
+            logits=lambda vectors: scale * self.logits(vectors) + shift,
+            problem_type=problem_type,
+        )
 
 
 def export_as(
@@ -37,7 +53,7 @@ def export_as(
     config = copy.deepcopy(network.config)
     config.id2label = dict(enumerate(head.labels))
     config.label2id = {label: number for number, label in enumerate(head.labels)}
-    config.problem_type = None  # that of a checkpoint's old head, which was another
+    config.problem_type = head.problem_type
     with quietly():
         auto_class = getattr(transformers, head.auto_class)
         stock = auto_class.from_config(config, attn_implementation="eager")
@@ -52,7 +68,7 @@ def export_as(
         theirs.load_state_dict(ours.state_dict())
     with torch.no_grad():
         found = stock.eval()(torch.from_numpy(probe.ids).long()[None]).logits
-    if not torch.allclose(found.flatten(), expected.cpu().flatten(), atol=1e-3):
+    if not torch.allclose(found.flatten(), expected.cpu().flatten(), rtol=1e-4, atol=1e-3):
         raise refusal
     with quietly():
         stock.save_pretrained(folder)

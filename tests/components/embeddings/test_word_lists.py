@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from components.embeddings.metrics import HyponymAuc, HyponymLoss, PairCoverage, Spearman
+from components.embeddings.metrics import HyponymAuc, HyponymLoss, PairCoverage
 from components.embeddings.word_pairs import WordPairsReader
+from components.text.number_metrics import Spearman
 from pipeline import UserError, evaluate_model, train_model
 from tests.support import language
 from tests.support.language import write
