@@ -3,7 +3,7 @@ extends: classify_tfidf.yaml
 variables:
   VECTORS: vectors.txt     # a word2vec file, or the run of an embedder
 data:
-  holdout: null     # the default share, on which the probabilities are calibrated
+  holdout: spare     # to calibrate the probabilities on
 chainer:
   pipe:
     - {id: features, class_name: null}

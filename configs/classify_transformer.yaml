@@ -3,7 +3,7 @@ extends: classify_tfidf.yaml
 variables:
   ENCODER: sentence-transformers/all-MiniLM-L6-v2
 data:
-  holdout: null     # the default share, on which the probabilities are calibrated
+  holdout: spare     # to calibrate the probabilities on
 chainer:
   pipe:
     - {id: features, class_name: null}

@@ -111,6 +111,14 @@ def in_commonest_case(labels: Sequence[Label]) -> list[Label]:
     return list(map(respelt, labels))
 
 
+def ends_in_total(labels: Sequence[Label]) -> bool:
+    """Whether the last is the sum or the mean of the numbers above it, as under a spreadsheet."""
+    above, last = [label for label in labels[:-1] if isinstance(label, float)], labels[-1]
+    if not isinstance(last, float) or len(set(above)) < 3:
+        return False
+    return any(math.isclose(last, sum(above) / count) for count in (1, len(above)))
+
+
 def _plain(cell: str) -> str:
     """A spreadsheet or pandas may have written 1 as 1.0."""
     return re.sub(r"^(-?\d+)\.0$", r"\1", " ".join(normalize_unicode("NFKC", cell).split()))
@@ -131,7 +139,7 @@ def _with_commas(written: str) -> str:
 
 
 def _number(cell: str) -> float:
-    text = cell.replace("\N{MINUS SIGN}", "-")
+    text = normalize_unicode("NFKC", cell).replace("\N{MINUS SIGN}", "-")
     if not (_IS_NUMBER(text) and math.isfinite(number := float(text.replace(",", ".")))):
         raise UserError(f"the label '{cell[:40]}' is no number. Write one, or empty the cell.")
     return number

@@ -66,7 +66,7 @@ def _reference(name: str) -> Iterator[str]:
             ("in_y", "instances", len(signature.inputs)),
             ("fit_on", "fit", 0),
         ):
-            if learning := ports(factory, method):
+            if hasattr(factory, method) and (learning := ports(factory, method)):
                 lines.append(
                     f"{key}: {', '.join([port.name for port in learning.inputs[skipped:]])}"
                 )

@@ -49,7 +49,8 @@ class DataSection:
 
     Args:
         holdout: With no `valid`, the share of each train set's groups that is held out. By
-            default 2%, or up to 20% if that gives fewer than 50 examples.
+            default 2%, or up to 20% if that gives fewer than 50 examples. `spare` takes no more
+            than training can spare: at most 5%, and neither a label's last example nor a handful.
         seed: Seeds the holdout, the folds and the samples, apart from `train.seed`.
         folds: For cross-validation, the number of parts that each train set's groups fall into.
         fold: Which of those parts, from 1, is tested on and not trained on.
@@ -58,7 +59,7 @@ class DataSection:
     train: dict[str, Any] | None = None
     valid: dict[str, Any] | None = None
     test: dict[str, Any] | None = None
-    holdout: Annotated[float, Field(ge=0, lt=1)] | None = None
+    holdout: Annotated[float, Field(ge=0, lt=1)] | Literal["spare"] | None = None
     seed: NonNegativeInt = 0
     folds: Annotated[int, Field(ge=2)] | None = None
     fold: PositiveInt | None = None

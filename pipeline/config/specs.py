@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic_core import to_jsonable_python
 
@@ -138,7 +138,7 @@ class Config:
     variables: Tree
     imports: list[Path]
     declared_sets: list[SetSpec]
-    holdout: float | None
+    holdout: float | Literal["spare"] | None
     data_seed: int
     folds: int | None
     fold: int | None

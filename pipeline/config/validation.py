@@ -71,7 +71,7 @@ class Validator(SettingsChecker):
             variables=plain(top.variables or {}),
             imports=imports,
             declared_sets=[spec for spec in sets if spec],
-            holdout=data.holdout,
+            holdout=plain(data.holdout),
             data_seed=data.seed,
             folds=data.folds,
             fold=data.fold,

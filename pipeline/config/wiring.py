@@ -100,6 +100,12 @@ def selection_sets(config: Config) -> list[SetSpec]:
     ]
 
 
+def deciding_sets(config: Config) -> list[SetSpec]:
+    """The sets that training can't do without: those that steps learn from, or that stop it."""
+    stopping = selection_sets(config) if config.train.patience else []
+    return stopping + [spec for step in config.steps for spec in learning_sets(config, step)]
+
+
 def selection_score(config: Config, validation: Mapping[str, Mapping[str, float]]) -> float | None:
     """The number that chooses a model, higher better, from the scores of the valid sets."""
     if not (sets := selection_sets(config)):

@@ -28,6 +28,11 @@ def load_sets(config: Config, *splits: str, run: Run | None = None) -> list[Data
     for split, choose_groups in (("test", fold_groups), ("valid", holdout_groups)):
         parts = [spec for spec in config.sets(split) if spec.held_out and needs_train]
         groups = choose_groups([sets[f"train.{spec.base_name}"] for spec in parts], config)
+        for spec in [spec for spec in parts if split == "valid"]:
+            if not groups.intersection(sets[f"train.{spec.base_name}"].groups()):
+                log.info("train.%s is too small to spare any examples for validation.", spec.name)
+                parts.remove(spec)
+                wanted = [other for other in wanted if other != spec]
         sets |= split_off(sets, parts, groups)
     return [
         _sampled_and_deduplicated(config, sets[spec.full_name], list(sets.values()))

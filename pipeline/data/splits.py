@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 
+from pipeline.config import wiring
 from pipeline.config.specs import Config, SetSpec
 from pipeline.data.dataset import DataSet
 from pipeline.errors import UserError
@@ -15,31 +16,53 @@ from pipeline.errors import UserError
 DEFAULT_HOLDOUT = 0.02
 DEFAULT_HOLDOUT_EXAMPLES, LARGEST_DEFAULT_HOLDOUT = 50, 0.2
 """The default holdout grows until it has that many examples, or that share of the groups."""
+LARGEST_SPARE_HOLDOUT, LEAST_SPARE_GROUPS = 0.05, 10
 
 
 def holdout_groups(train: list[DataSet], config: Config) -> set[str]:
     """The groups of the train sets that are validated on."""
     held: set[str] = set()
+    is_needed = any(spec.split == "valid" for spec in wiring.deciding_sets(config))
     for data in train:
         groups = _shuffled_groups(data, str(config.data_seed))
+        if config.holdout == "spare" and not is_needed:
+            held.update(_spare_groups(data, groups, config.targets))
+            continue
         if len(groups) < 2:
             raise UserError(
                 f"{data.spec.place}: all its examples share one text or document, so none can "
                 "be held out. Add more, name a valid set, or pass --set data.holdout=0."
             )
-        count = round((config.holdout or DEFAULT_HOLDOUT) * len(groups))
-        if config.holdout is None:
-            count = max(count, _useful_group_count(data, groups))
+        if isinstance(config.holdout, float):
+            count = round(config.holdout * len(groups))
+        else:
+            count = _default_group_count(data, groups, LARGEST_DEFAULT_HOLDOUT)
         held.update(groups[: min(max(1, count), len(groups) - 1)])
     return held
 
 
-def _useful_group_count(data: DataSet, groups: Sequence[str]) -> int:
-    """How many of the first groups it takes to have enough examples to validate on."""
+def _default_group_count(data: DataSet, groups: Sequence[str], largest_share: float) -> int:
+    """The default share of the groups, or more of them until they have enough examples."""
     sizes = Counter(record.group for record in data.records)
     totals = list(accumulate(sizes[group] for group in groups))
     enough = 1 + bisect_left(totals, DEFAULT_HOLDOUT_EXAMPLES)
-    return min(enough, round(LARGEST_DEFAULT_HOLDOUT * len(groups)))
+    return max(
+        round(DEFAULT_HOLDOUT * len(groups)), min(enough, round(largest_share * len(groups)))
+    )
+
+
+def _spare_groups(data: DataSet, groups: Sequence[str], targets: Sequence[str]) -> list[str]:
+    """Those that training will hardly miss. None, if they would be too few to be of use."""
+    labels_of: dict[str, set[str]] = {group: set() for group in groups}
+    for target, column in data.columns().items():
+        for record, value in zip(data.records, column, strict=True) if target in targets else ():
+            labels = value if isinstance(value, list) else [value]
+            labels_of[record.group].update(label for label in labels if isinstance(label, str))
+    last_group_of = {label: group for group in groups for label in labels_of[group]}
+    needed = set(last_group_of.values())
+    first = groups[: _default_group_count(data, groups, LARGEST_SPARE_HOLDOUT)]
+    spare = [group for group in first if group not in needed]
+    return spare if len(spare) >= LEAST_SPARE_GROUPS else []
 
 
 def fold_groups(train: list[DataSet], config: Config) -> set[str]:

@@ -52,9 +52,11 @@ def with_format_1_defaults(config: Config, recorded: Mapping[str, Any]) -> Confi
         return replace(value, settings=settings)
 
     holdout = config.holdout
+    if holdout in (None, "spare"):
+        holdout = recorded.get("data.holdout", _FORMAT_1_HOLDOUT)
     return replace(
         config,
-        holdout=recorded.get("data.holdout", _FORMAT_1_HOLDOUT) if holdout is None else holdout,
+        holdout=holdout,
         declared_sets=[
             replace(spec, reader=filled(spec.reader, f"data.{spec.full_name}"))
             for spec in config.declared_sets

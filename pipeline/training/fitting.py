@@ -165,11 +165,9 @@ class Fitter:
     def _require_useful_holdout(self) -> None:
         """A default holdout that chooses the weights, or fits a threshold, must not be tiny."""
         config = self._config
-        deciding = wiring.selection_sets(config) if config.train.patience else []
-        deciding += [spec for step in config.steps for spec in wiring.learning_sets(config, step)]
-        held_out = {spec.full_name for spec in deciding if spec.held_out}
+        held_out = {spec.full_name for spec in wiring.deciding_sets(config) if spec.held_out}
         count = sum(len(self._sets[full_name].records) for full_name in held_out)
-        if config.holdout is None and 0 < count < LEAST_DECIDING_EXAMPLES:
+        if config.holdout in (None, "spare") and 0 < count < LEAST_DECIDING_EXAMPLES:
             raise UserError(
                 f"Early stopping or a threshold would rest on {count} held-out examples, and the "
                 f"least is {LEAST_DECIDING_EXAMPLES}. Add data, name a valid set, or choose the "
@@ -198,9 +196,8 @@ class Fitter:
 
     def _calibrate(self, step: Step) -> None:
         component, config = self._chain.built[step.id].component, self._config
-        sets = [
-            s for s in config.sets("valid") if wiring.can_give(config, s, step.learns_from, step)
-        ]
+        valid = (data.spec for data in self._sets.values() if data.spec.split == "valid")
+        sets = [spec for spec in valid if wiring.can_give(config, spec, step.learns_from, step)]
         if sets and isinstance(component, Calibrates):
             by_set = [self._flows[spec.full_name].columns(step.learns_from, step) for spec in sets]
             inference = (

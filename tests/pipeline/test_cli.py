@@ -91,7 +91,7 @@ def test_predict_prompts_on_a_terminal(project):
 
 def test_every_built_in_component_has_a_reference_page(cli):
     names = [n for n in registry.names() if registry.get(n).__module__.startswith("components.")]
-    assert len(names) == 115
+    assert len(names) == 126
     listing = cli("components").out
     for name in names:
         assert name in listing

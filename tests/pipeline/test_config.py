@@ -34,7 +34,7 @@ def test_every_shipped_config_is_valid():
     benchmarks = set(Path(ROOT).glob("benchmarks/*.yaml"))
     sweeps = {path for path in benchmarks if is_sweep(str(path))}
     configs = [*shipped_configs().values(), *benchmarks - sweeps]
-    assert len([load_config(path) for path in configs]) == 61
+    assert len([load_config(path) for path in configs]) == 66
 
 
 def test_every_benchmarks_sweep_that_needs_no_earlier_run_is_valid(shared):

@@ -1,5 +1,6 @@
 """Probabilities mean what they say, and thresholds come from validation data."""
 
+import json
 import random
 
 import numpy as np
@@ -10,6 +11,9 @@ from components.classification.calibration import Calibration
 from components.classification.probability_metrics import CalibrationError
 from components.text.labels import LabelSet
 from pipeline import build_model, train_model
+from pipeline.config.overrides import Overrides
+from pipeline.data.sets import load_sets
+from pipeline.runs.targets import load_config
 from tests.support import language
 from tests.support.language import write
 
@@ -90,3 +94,15 @@ def test_the_saved_thresholds_are_those_of_the_best_checkpoint():
     initial = Calibration.initial(gold, np.ones(3))
     again = initial.fitted(list(logits[0]), scores, gold)
     assert again.thresholds == pytest.approx(saved.thresholds, abs=0.05)
+
+
+def test_a_network_calibrates_only_on_what_training_can_spare():
+    def sets(rows):
+        path = write("a.jsonl", "\n".join(map(json.dumps, rows)))
+        files = Overrides(files={"train": [str(path)]})
+        return {d.spec.split: d for d in load_sets(load_config("classify_transformer", files))}
+
+    rows = [{"text": f"text {n}", "label": "common" if n % 4 else f"rare {n}"} for n in range(600)]
+    assert list(sets(rows[:150])) == ["train"]
+    held_out = sets(rows)["valid"].columns()["label"]
+    assert set(held_out) == {"common"} and 15 < len(held_out) < 30

@@ -22,6 +22,7 @@ def labels(cells, **settings):
         (["[0 1]", "[1]"], {"label_names": ["x", "y"]}, [["x", "y"], ["y"]]),
         (["1", "x", "0.0"], {"label_names": ["x", "y"]}, ["y", "x", "x"]),
         (["2.5", "−1", "", "1e2"], {"label_type": "number"}, [2.5, -1, None, 100]),
+        (["1", "2", "４", "7"], {"label_type": "number"}, [1, 2, 4]),
         (["2,5", "1,250"], {"label_type": "number"}, [2.5, 1.25]),
         (["a,b", "a", "b"], {"label_type": "class"}, ["a,b", "a", "b"]),
     ],

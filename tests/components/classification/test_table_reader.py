@@ -80,7 +80,7 @@ def test_pairs_and_the_case_of_labels():
         ("a.csv", "text,topic,mood\na,b,c\n", "no column 'label'.*`label_column`"),
         ("a.csv", "text,label\nhello, you,a\nb,c\nd,e\n", "line 2: 3 cells in a table of 2"),
         ("a.csv", 'text,label\n"open,a\nb,c\n', "line 2: a quote is not closed"),
-        ("a.jsonl", '{"text": "a", "label": ["b", "c"]}', "one label, not several"),
+        ("a.jsonl", '{"text": ["a", "b"], "label": "c"}', "one text in a column, not several"),
     ],
 )
 def test_what_is_refused(name, content, cause):
