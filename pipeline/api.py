@@ -8,7 +8,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from pipeline import experiment
 from pipeline.chain.trained_pipeline import TrainedPipeline
 from pipeline.config.loading import Target
 from pipeline.config.overrides import Overrides
@@ -46,6 +45,8 @@ def train_model(
     trust_code: bool = False,
 ) -> TrainedPipeline:
     """Train a config and return the pipeline, with its test results in `scores`."""
+    from pipeline import experiment  # it imports torch, which `build_model` may do without
+
     data = {"train": train, "valid": valid, "test": test}
     checked = load_config(config, _overrides(overrides, data, columns, reader, trust_code))
     run, scores = experiment.train(checked, Path(run_dir) if run_dir else None, resume, overwrite)
@@ -63,6 +64,8 @@ def evaluate_model(
     trust_code: bool = False,
 ) -> Scores:
     """`{set: {"examples": N, metric: value}}` for the test sets."""
+    from pipeline import experiment
+
     changes = _overrides(overrides, {"test": test}, columns, reader, trust_code)
     config, run = open_target(target, changes)
     return experiment.evaluate(config, run, Path(predictions) if predictions else None)

@@ -15,7 +15,11 @@ from pipeline.data.leakage import Leakage, find_leakage, seen_checksums
 from pipeline.data.sets import load_sets
 from pipeline.errors import UserError
 from pipeline.evaluation.results import Results, write_results
-from pipeline.evaluation.scoring import score_after_training, score_for_evaluate
+from pipeline.evaluation.scoring import (
+    beside_scores_without_int8,
+    score_after_training,
+    score_for_evaluate,
+)
 from pipeline.hardware import Hardware
 from pipeline.runs import lifecycle
 from pipeline.runs.comparison import Change, compare
@@ -38,6 +42,7 @@ def train(
         raise UserError("Choose one of resume and overwrite.")
     run, hardware = Run(run_dir) if run_dir else default_run(config), Hardware(config.train)
     run_logger = RunLogger(config, run, hardware)
+    for_scoring = hardware.for_inference(config.inference)
     hardware.on_main(run.require_no_strangers)
     with run.locked() if hardware.is_main else nullcontext():
         resumed = hardware.on_main(lambda: lifecycle.admit(config, run, resume, overwrite))
@@ -67,7 +72,7 @@ def train(
             if work:
                 log.info("Training in %s on %s.", run.folder, hardware)
                 Fitter(
-                    Chain(config, hardware, None), leakage.marked_sets, work, run, run_logger
+                    Chain(config, None, hardware), leakage.marked_sets, work, run, run_logger
                 ).fit()
                 hardware.on_main(lambda: lifecycle.finish(run, work))
                 log.info("Saved the model in %s.", run.folder)
@@ -75,7 +80,7 @@ def train(
                 log.info("The run in %s is already finished.", run.folder)
 
             # 5. Score the saved model.
-            chain = Chain(config, hardware, run)
+            chain = Chain(config, run, for_scoring)
             tests = [data for data in leakage.marked_sets if data.spec.split == "test"]
             results = {data.spec.name: score_after_training(chain, data) for data in tests}
             scores = {name: result.scores for name, result in results.items()}
@@ -103,9 +108,12 @@ def evaluate(config: Config, run: Run | None, predictions: Path | None = None) -
                 "examples that were trained on. Restore the file, or pass --test FILE."
             )
     leakage = _find_and_log_leakage(config, sets, run)
-    return score_for_evaluate(
-        Chain(config, Hardware(config.train), run), leakage.marked_sets, predictions
-    )
+    hardware = Hardware(config.train)
+    chain = Chain(config, run, hardware.for_inference(config.inference))
+    scores = score_for_evaluate(chain, leakage.marked_sets, predictions)
+    if chain.hardware.in_int8:
+        return beside_scores_without_int8(scores, Chain(config, run, hardware), leakage.marked_sets)
+    return scores
 
 
 def _load_and_log(config: Config, *splits: str, run: Run | None = None) -> list[DataSet]:

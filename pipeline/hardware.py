@@ -1,6 +1,8 @@
 """Device, precision and processes."""
 
+import copy
 import gc
+import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from datetime import timedelta
@@ -15,9 +17,13 @@ from accelerate.utils import (
     gather_object,
 )
 
-from pipeline.config.sections import TrainSettings
+from pipeline.config.sections import InferenceSettings, TrainSettings
+from pipeline.contracts import PreparesInference
+from pipeline.contracts.neural import NeuralTransform
 from pipeline.contracts.packing import CPU_TOKENS, GPU_TOKENS
 from pipeline.errors import UserError
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -48,7 +54,33 @@ class Hardware:
         self.is_cpu = self.device.type == "cpu"
         auto = settings.precision == "auto"
         self.precision = best_precision(self.device) if auto else settings.precision
+        self.in_int8 = False
         self.max_tokens = settings.max_tokens or (CPU_TOKENS if self.is_cpu else GPU_TOKENS)
+
+    def for_inference(self, settings: InferenceSettings) -> "Hardware":
+        """The same device and processes, in the precision that a trained run predicts in."""
+        hardware = copy.copy(self)
+        if settings.precision == "int8":
+            if not self.is_cpu:
+                raise UserError(
+                    "inference.precision: int8 is for a CPU, and a GPU is faster without it. "
+                    "Remove it, or hide the GPU with CUDA_VISIBLE_DEVICES=."
+                )
+            log.info("Transformers run in int8. `evaluate` shows what that costs.")
+            hardware.in_int8 = True
+        elif settings.precision != "auto":
+            hardware.precision = settings.precision
+        return hardware
+
+    def place(self, component: object) -> None:
+        """Move a component that runs a network to the device, and tell it how to compute."""
+        if not isinstance(component, NeuralTransform):
+            return
+        component.to(self.device)
+        component.max_tokens, component.autocast = self.max_tokens, self.autocast
+        for module in component.modules():
+            if isinstance(module, PreparesInference):
+                module.prepare_inference(self.in_int8)
 
     def autocast(self) -> AbstractContextManager[Any]:
         """Matrix products in the chosen precision. Weights stay fp32."""

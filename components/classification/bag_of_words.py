@@ -9,10 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.preprocessing import normalize
 
-from components.encoders.word_vectors import character_ngrams
+from components.classification.term_counts import CharacterNgrams, TermCounter, WordNgrams
 from components.text.normaliser import Normaliser
 from components.text.pairs import Text, sides
 from components.text.tokenizers import word_tokenizer
@@ -51,12 +49,11 @@ class BagOfWords(Estimator):
         tfidf: bool = True,
         min_count: PositiveInt = 1,
     ) -> None:
-        self._word_ngrams, self._letter_ngrams = word_ngrams, range(2, character_ngrams + 1)
-        self._analyzers = [self._words] if word_ngrams else []
-        if self._letter_ngrams:
-            self._analyzers.append(self._letters)
+        self._counters: list[TermCounter] = [WordNgrams(word_ngrams)] if word_ngrams else []
+        if character_ngrams > 1:
+            self._counters.append(CharacterNgrams(character_ngrams))
         self._tfidf, self._min_count, self._normalise = tfidf, min_count, Normaliser()
-        self._kinds: list[tuple[CountVectorizer, np.ndarray]] = []
+        self._rarities: list[np.ndarray] = []
 
     @staticmethod
     def conflicts(settings: Mapping[str, Any]) -> Iterator[str]:
@@ -67,13 +64,11 @@ class BagOfWords(Estimator):
     def fit(self, text: list[Text]) -> None:
         """Collect the terms, and how rare each is."""
         texts = self._tokens([part for example in text for part in sides(example)])
-        for analyzer in self._analyzers:
-            counter = CountVectorizer(analyzer=analyzer, min_df=self._min_count, dtype=np.float32)
-            try:
-                holders = counter.fit_transform(texts).getnnz(0)
-            except ValueError as error:
-                raise UserError("no term is frequent enough. Lower `min_count`.") from error
-            self._kinds.append((counter, np.log((1 + len(texts)) / (1 + holders)) + 1))
+        for counter in self._counters:
+            holders = counter.fit(texts, self._min_count)
+            if not len(holders):
+                raise UserError("no term is frequent enough. Lower `min_count`.")
+            self._rarities.append(np.log((1 + len(texts)) / (1 + holders)) + 1)
 
     def __call__(self, text: list[Text]) -> list[SparseRow]:
         if len({isinstance(example, str) for example in text}) > 1:
@@ -95,36 +90,33 @@ class BagOfWords(Estimator):
 
     def save(self, folder: Path) -> None:
         """Write the terms and their weights."""
-        kinds = [[c.get_feature_names_out().tolist(), idf.tolist()] for c, idf in self._kinds]
-        (folder / _FILE).write_text(json.dumps(kinds))
+        kinds = zip(self._counters, self._rarities, strict=True)
+        saved = [[list(counter.columns), rarity.tolist()] for counter, rarity in kinds]
+        (folder / _FILE).write_text(json.dumps(saved))
 
     def load(self, folder: Path) -> None:
-        saved = zip(self._analyzers, json.loads((folder / _FILE).read_bytes()), strict=True)
-        self._kinds = [
-            (CountVectorizer(analyzer=analyzer, vocabulary=terms, dtype=np.float32), np.array(idf))
-            for analyzer, (terms, idf) in saved
-        ]
+        saved = json.loads((folder / _FILE).read_bytes())
+        for counter, (terms, _) in zip(self._counters, saved, strict=True):
+            counter.know(terms)
+        self._rarities = [np.array(rarity) for _, rarity in saved]
 
     def _matrix(self, texts: Sequence[str]) -> sparse.csr_array:
-        tokens, parts = self._tokens(texts), []
-        for counter, rarity in self._kinds:
-            counts = counter.transform(tokens)
-            if self._tfidf:
-                counts.data = (1 + np.log(counts.data)) * rarity[counts.indices]
-            parts.append(normalize(counts))
-        return sparse.csr_array(sparse.hstack(parts))
+        tokens, parts, width = self._tokens(texts), [], 0
+        for counter, rarity in zip(self._counters, self._rarities, strict=True):
+            rows, columns, counts = counter.counts(tokens)
+            values = (1 + np.log(counts)) * rarity[columns] if self._tfidf else counts
+            values = values / np.sqrt(np.bincount(rows, values * values))[rows]
+            parts.append((rows, width + columns, values))
+            width += len(rarity)
+        rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
+        order = rows.argsort(kind="stable")
+        starts = rows[order].searchsorted(np.arange(len(texts) + 1))
+        return sparse.csr_array(
+            (values[order].astype(np.float32), columns[order], starts), (len(texts), width)
+        )
 
     def _tokens(self, texts: Sequence[str]) -> list[list[str]]:
         return self._normalise(word_tokenizer(list(texts)))
-
-    def _words(self, tokens: list[str]) -> Iterator[str]:
-        for length in range(1, self._word_ngrams + 1):
-            yield from (
-                " ".join(tokens[at : at + length]) for at in range(len(tokens) - length + 1)
-            )
-
-    def _letters(self, tokens: list[str]) -> Iterator[str]:
-        return (ngram for token in tokens for ngram in character_ngrams(token, self._letter_ngrams))
 
 
 def stacked(rows: Sequence[SparseRow]) -> sparse.csr_array:

@@ -33,7 +33,12 @@ class Classifier(TextModel):
             a text may have several. By default it does.
     """
 
-    format_1_defaults: ClassVar = {"max_length": 512, "pool_last_token": False, "calibrate": False}
+    format_1_defaults: ClassVar = {
+        "max_length": 512,
+        "pool_last_token": False,
+        "calibrate": False,
+        "normalise_pooled": False,
+    }
 
     def __init__(
         self,
@@ -42,8 +47,9 @@ class Classifier(TextModel):
         max_length: MaxLength | None = None,
         pool_last_token: bool | None = None,
         calibrate: bool | None = None,
+        normalise_pooled: bool | None = None,
     ) -> None:
-        super().__init__(featurizer, head, max_length, pool_last_token)
+        super().__init__(featurizer, head, max_length, pool_last_token, normalise_pooled)
         self._calibrates = calibrate is not False
         self._labels: list[str] = []
         self._initial = self._calibration = Calibration()
@@ -105,5 +111,5 @@ class Classifier(TextModel):
             return None
         scale, biases, problem_type = self._calibration.as_stock()
         return ExportedHead(
-            StockHead.LABELS.value, [head.dense, head.projection], head.inventory, head
+            StockHead.LABELS.value, head.stock_layers(), head.inventory, head
         ).rescaled(scale, biases, problem_type)

@@ -52,6 +52,7 @@ class PoolingHead(Head):
     def __init__(self, pooling: Pooling = "mean", dropout: Rate = 0.1) -> None:
         super().__init__()
         self.activation: Callable[[Tensor], Tensor] = torch.tanh
+        self.normalises = False
         self.pooling, self.dropout = pooling, Dropout(dropout)
 
     def build(self, size: int) -> None:
@@ -59,10 +60,15 @@ class PoolingHead(Head):
         super().build(size)
         if self.pooling == "first":
             self.dense = nn.Linear(size, size)
+            self.norm = nn.LayerNorm(size, bias=False) if self.normalises else nn.Identity()
         if self.pooling == "attention":
             self.attention = nn.Sequential(
                 nn.Linear(size, 128), nn.Tanh(), nn.Linear(128, 1, False)
             )
+
+    def stock_layers(self) -> list[nn.Module]:
+        """With `pooling: first`, its layers in the order of Hugging Face's classifiers."""
+        return [self.dense, *([self.norm] if self.normalises else []), self.projection]
 
     def forward(self, vectors: Vectors) -> Tensor:
         values, packing = vectors.values.float(), vectors.packing
@@ -71,7 +77,7 @@ class PoolingHead(Head):
                 weights = packing.pad(self.attention(values), -torch.inf).softmax(1)
                 pooled = packing.sum(values * packing.unpad(weights))
             elif self.pooling == "first":
-                pooled = self.activation(self.dense(packing.first(values)))
+                pooled = self.norm(self.activation(self.dense(packing.first(values))))
             else:
                 pooled = packing.mean(values)
             outputs: Tensor = self.projection(self.dropout(pooled))

@@ -30,6 +30,6 @@ class Regressor(TextModel):
         head = self.head
         if not (type(head) is RegressionHead and head.pooling == "first"):
             return None
-        return ExportedHead(
-            StockHead.LABELS.value, [head.dense, head.projection], ["value"], head
-        ).rescaled(head.deviation.item(), head.mean.item(), "regression")
+        return ExportedHead(StockHead.LABELS.value, head.stock_layers(), ["value"], head).rescaled(
+            head.deviation.item(), head.mean.item(), "regression"
+        )

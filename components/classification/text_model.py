@@ -32,6 +32,8 @@ class TextModel(FeaturizerWithHeads):
             reads a long text in windows, which the head pools together.
         pool_last_token: Whether `pooling: first` takes the last token. By default it does for a
             decoder, whose first token sees no other.
+        normalise_pooled: Whether `pooling: first` ends in GELU and a layer norm, as ModernBERT's
+            own classifier does. By default it does over that family.
     """
 
     def __init__(
@@ -40,7 +42,13 @@ class TextModel(FeaturizerWithHeads):
         head: Head,
         max_length: MaxLength | None = None,
         pool_last_token: bool | None = None,
+        normalise_pooled: bool | None = None,
     ) -> None:
+        is_modern = isinstance(featurizer, Transformer) and featurizer.model_type == "modernbert"
+        if isinstance(head, PoolingHead) and (
+            is_modern if normalise_pooled is None else normalise_pooled
+        ):
+            head.activation, head.normalises = functional.gelu, True
         super().__init__(_adapter(featurizer, head, max_length, pool_last_token), [head], [1.0])
         self.head = head
         self._prepared: dict[Text, Any] = {}

@@ -110,11 +110,10 @@ class TextInWindows(InputAdapter):
 
     def _encode(self, windows: Sequence["Encoding"], has_gradients: bool) -> Tensor:
         with nullcontext() if has_gradients else torch.no_grad():
+            if self._summary == "first":
+                return self.featurizer.first_tokens(windows)
             vectors: Vectors = self.featurizer(windows)
-        values, packing = vectors
-        if self._summary:
-            return packing.last(values) if self._summary == "last" else packing.first(values)
-        return values
+        return vectors.packing.last(vectors.values) if self._summary else vectors.values
 
 
 def _passes(

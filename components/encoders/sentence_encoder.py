@@ -18,6 +18,7 @@ from components.encoders.transformer.options import (
     TransformerOptions,
 )
 from components.encoders.transformer.sources import copy_sentence_modules
+from components.encoders.transformer.tokenizer import Encoding
 from components.text.pairs import Text
 from pipeline.contracts import Pretrained, SavedModel
 from pipeline.contracts.neural import NeuralTransform
@@ -102,8 +103,11 @@ class SentenceEncoder(NeuralTransform, TransformerHolder):
                 tokenizer.tokenize([prompt])[prompt].ids
             )
         windows = [window for of_text in by_text for window in of_text]
-        batches = self.batches(windows, lambda window: len(window.ids))
-        pooled = torch.cat([self.pooler.pool(self.encoder(batch), skipped) for batch in batches])
+
+        def pool(batch: list[Encoding]) -> list[torch.Tensor]:
+            return list(self.pooler.pool(self.encoder(batch), skipped))
+
+        pooled = torch.stack(self.in_batches(windows, lambda window: len(window.ids), pool))
         with torch.autocast(pooled.device.type, enabled=False):
             means = Packing([len(of_text) for of_text in by_text], pooled.device).mean(pooled)
             vectors: np.ndarray = nn.functional.normalize(self.pooler.layers(means)).cpu().numpy()

@@ -4,6 +4,7 @@ A nested component has a subfolder, named after the parameter that holds it.
 """
 
 import inspect
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,7 +16,6 @@ from pipeline.chain.derivations import Derived, derive
 from pipeline.config.signatures import option_groups, parameters
 from pipeline.config.specs import Part, Ref
 from pipeline.contracts import Component, SavedModel
-from pipeline.contracts.neural import Model, Network
 from pipeline.errors import UserError
 from pipeline.runs.folder import Run
 from pipeline.runs.targets import encoder_folder
@@ -119,12 +119,18 @@ def construct(part: Part, lookup: Lookup | None = None, saved: Path | None = Non
     return Built(partial(part.factory, **arguments), nested, derived)
 
 
+def is_network(component: object) -> bool:
+    """Whether it is a `Network`. It can't be unless torch is imported, so this does not."""
+    neural = sys.modules.get("pipeline.contracts.neural")
+    return neural is not None and isinstance(component, neural.Network)
+
+
 def _referenced(found: Any) -> Any:
     """A step is saved once, so what refers to it must leave it as it is."""
     is_child = isinstance(found, ChildChain)
     component = found.model() if is_child else found
     # The chain's own Model is referred to only by later steps, which train nothing.
-    if isinstance(component, Network) and (is_child or not isinstance(component, Model)):
+    if is_network(component) and (is_child or component.kind != "model"):
         component.freeze()
     return component
 

@@ -2,15 +2,13 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from functools import partial
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache, partial
 from itertools import compress, islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
-
-from pipeline.chain.building import Built, ChildChain, construct
+from pipeline.chain.building import Built, ChildChain, construct, is_network
 from pipeline.config import wiring
 from pipeline.config.signatures import Outputs
 from pipeline.config.specs import Config, Step
@@ -18,13 +16,14 @@ from pipeline.contracts import Columns
 from pipeline.contracts.damage import damaged, naming_damaged_files
 from pipeline.contracts.folders import RUN_MANIFEST
 from pipeline.contracts.monitoring import Tally, collecting_tallies, pause_point
-from pipeline.contracts.neural import Model, NeuralTransform
 from pipeline.errors import UserError
-from pipeline.hardware import Hardware
 from pipeline.runs.comparison import is_step_as_saved
 from pipeline.runs.folder import Run
 from pipeline.runs.migration import with_defaults_of_run
 from pipeline.runs.targets import trained_run
+
+if TYPE_CHECKING:  # a chain without a network does without torch, which is slow to import
+    from pipeline.hardware import Hardware
 
 Column = Any
 """A list, or another sequence that becomes a list when something reads it."""
@@ -33,15 +32,21 @@ Column = Any
 class Chain(ChildChain):
     """The components of a config's steps, each built when it is first needed.
 
-    Steps that `run` saved are loaded from it. Any other must be usable as constructed.
+    Steps that `run` saved are loaded from it. Any other must be usable as constructed. Without
+    `hardware`, it predicts as the config's `inference` says, in this process alone.
     """
 
-    def __init__(self, config: Config, hardware: Hardware, run: Run | None) -> None:
+    def __init__(self, config: Config, run: Run | None, hardware: "Hardware | None" = None) -> None:
         self.config = config = with_defaults_of_run(config, run)
-        self.hardware = hardware
         self.run = run
+        self._find_hardware = cache(lambda: hardware or _hardware_to_predict_on(config))
         self.built: dict[str, Built] = {}
         self._steps = {step.id: step for step in config.steps}
+
+    @property
+    def hardware(self) -> "Hardware":
+        """Where its networks run."""
+        return self._find_hardware()
 
     def component(self, step_id: str) -> Any:
         """The component of a step, ready to use."""
@@ -86,18 +91,17 @@ class Chain(ChildChain):
             run = Run(saved) if saved else trained_run(step.child)
             if saved and not Run(saved).exists():
                 raise damaged(saved / RUN_MANIFEST)
-            built = Built(Chain(step.child, self.hardware, run), {})
+            child = Chain(step.child, run)
+            child._find_hardware = self._find_hardware
+            built = Built(child, {})
         else:
             assert step.part is not None
             with blaming(step), naming_damaged_files(saved) if saved else nullcontext():
                 built = construct(step.part, self.component, saved)
                 if saved:
                     built.load(saved)
-        for network in built.components():
-            if isinstance(network, NeuralTransform):
-                network.to(self.hardware.device)
-                network.max_tokens = self.hardware.max_tokens
-                network.autocast = self.hardware.autocast
+        for network in filter(is_network, built.components()):
+            self.hardware.place(network)
         self.built[step.id] = built
         return built
 
@@ -120,7 +124,7 @@ class Chain(ChildChain):
         if self._steps[step.keys.ref or step.id].kind != "model":
             return _outputs(step, component, inputs)
         share = [self.hardware.share(column) for column in inputs]
-        with Model.inference(component):  # a user's Model may have its own use for the name
+        with inference_mode(component):
             outputs = _outputs(step, component.predict, share)
         if self.hardware.processes == 1:
             return outputs
@@ -213,6 +217,19 @@ class _Rows:
         return (self._column[row] for row in self._rows)
 
 
+def inference_mode(model: Any) -> AbstractContextManager[None]:
+    """`model.inference()`, though a user's Model may have its own use for that name."""
+    from pipeline.contracts.neural import Model
+
+    return Model.inference(model)
+
+
+def _hardware_to_predict_on(config: Config) -> "Hardware":
+    from pipeline.hardware import Hardware
+
+    return Hardware(config.train, alone=True).for_inference(config.inference)
+
+
 def _spread(step: Step, inputs: list[list[Any]]) -> tuple[list[int], list[list[Any]]]:
     """Each example's number of items, and the inputs with one entry for each item."""
     is_listed = [name in step.keys.each for name in step.keys.in_]
@@ -254,7 +271,9 @@ def blaming(step: Step) -> Iterator[None]:
     """Name `step` in the errors that a user can mend."""
     try:
         yield
-    except torch.OutOfMemoryError as error:
+    except RuntimeError as error:
+        if type(error).__name__ != "OutOfMemoryError":  # torch's
+            raise
         raise UserError(f"{step.place}: out of GPU memory. Lower train.max_tokens.") from error
     except UserError as error:
         raise UserError(f"{step.place}: {error}") from error

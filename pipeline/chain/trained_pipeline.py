@@ -15,7 +15,6 @@ from pipeline.config.specs import Config
 from pipeline.contracts import Columns, OffersSession, Scores
 from pipeline.contracts.columns import as_list, table_column_names
 from pipeline.errors import UserError, choices
-from pipeline.hardware import Hardware
 from pipeline.runs.folder import Run
 
 
@@ -35,7 +34,7 @@ class TrainedPipeline:
         self.input_types = _input_types(config)
         self.output_types = _output_types(config)
         self._input_columns = InputColumns(self.inputs, run, {})
-        self._chain = Chain(config, Hardware(config.train, alone=True), run)
+        self._chain = Chain(config, run)
         self._chain.load()
 
     def __call__(self, *columns: Any, **named: Any) -> Any:

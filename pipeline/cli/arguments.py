@@ -73,6 +73,12 @@ def parser() -> argparse.ArgumentParser:
     export = verb("export", "export:export", "write a trained model for other programs")
     export.add_argument("target", metavar="TARGET", help=_TARGET)
     export.add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
+    export.add_argument(
+        "--format",
+        choices=["native", "onnx"],
+        default="native",
+        help="default: the model's own, such as a Hugging Face folder",
+    )
 
     download = verb("download", "downloads:download_data", "fetch data sets into the cache")
     download.add_argument(

@@ -3,16 +3,17 @@
 import json
 import logging
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
 from pipeline.chain.chainer import Chain, blaming
 from pipeline.cli.options import overrides
+from pipeline.config.sections import InferenceSettings
 from pipeline.config.specs import Step
 from pipeline.contracts import Component
 from pipeline.errors import UserError
-from pipeline.hardware import Hardware
 from pipeline.reports.model_card import model_card
 from pipeline.runs.files import PARTIAL, remove, share_weights, write_json
 from pipeline.runs.targets import open_target
@@ -29,14 +30,15 @@ def export(arguments: Namespace, results: TextIO) -> None:
     steps = [step for step in config.steps if _can_export(step)]
     if not steps:
         raise UserError(f"No step of '{config.name}' has a format that other programs read.")
+    convert = _converter(arguments.format)
     staging = folder / _STAGING
     _remove_unfinished_export(folder)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} is there already, and not empty. Name a new folder.")
-    chain = Chain(config, Hardware(config.train, alone=True), run)
+    chain = Chain(replace(config, inference=InferenceSettings()), run)
     staging.mkdir(parents=True)
     try:
-        written = _export_steps(chain, steps, staging)
+        written = _export_steps(chain, steps, staging, convert)
         loaded = {k: v for step in steps for k, v in chain.built[step.id].provenance(step.id)}
         (staging / _CARD).write_text(model_card(config, run, loaded), encoding="utf-8")
         share_weights(staging)
@@ -52,7 +54,19 @@ def export(arguments: Namespace, results: TextIO) -> None:
     print(*paths, sep="\n", file=results)
 
 
-def _export_steps(chain: Chain, steps: Sequence[Step], staging: Path) -> list[Path]:
+def _converter(format_name: str) -> Callable[[Path], None]:
+    """What turns a step's own export into that format."""
+    if format_name != "onnx":
+        return lambda folder: None
+    from pipeline import onnx_export  # it imports transformers, which word vectors do without
+
+    onnx_export.require_onnx()
+    return onnx_export.convert_to_onnx
+
+
+def _export_steps(
+    chain: Chain, steps: Sequence[Step], staging: Path, convert: Callable[[Path], None]
+) -> list[Path]:
     """Returns the folder of each step that could be exported."""
     refusals = []
     for step in steps:
@@ -61,6 +75,7 @@ def _export_steps(chain: Chain, steps: Sequence[Step], staging: Path) -> list[Pa
         try:
             with blaming(step):
                 component.export(staging / step.id)
+                convert(staging / step.id)
         except UserError as error:
             refusals.append(str(error))
             remove(staging / step.id)

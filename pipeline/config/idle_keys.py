@@ -11,7 +11,13 @@ from pipeline.config.specs import Config, Part
 from pipeline.config.tree import Place, Problems
 
 _ALWAYS_IN_USE = ("seed", "precision", "max_tokens", "trackers", "time_steps", "metrics")
-_FOR_PRETRAINED_LAYERS = ("layer_decay", "frozen_layers", "unfreeze_every")
+_FOR_PRETRAINED_LAYERS = (
+    "layer_decay",
+    "frozen_layers",
+    "unfreeze_every",
+    "lora_rank",
+    "gradient_checkpointing",
+)
 _DEFAULTS = TrainSettings()
 
 
@@ -38,6 +44,8 @@ def changed_train_keys(config: Config) -> list[str]:
 def _idle_keys(config: Config) -> Iterator[tuple[str, str]]:
     if config.holdout and any(not spec.held_out for spec in config.sets("valid")):
         yield "data.holdout", "the config has a valid set. Remove one of them."
+    if config.inference.precision == "int8" and not _has_pretrained_model(config):
+        yield "inference.precision", "int8 is for transformers, and there is none here. Remove it."
     model = config.model_step
     if not (model and model.part and wiring.learning_sets(config, model)):
         for key in parameters(TrainSettings):
@@ -58,6 +66,15 @@ def _remedy(config: Config, key: str) -> str:
         if step.part and key in step.part.settings:
             return f"Set chainer.{step.id}.{key} in its place."
     return "Remove it."
+
+
+def _has_pretrained_model(config: Config) -> bool:
+    def holds_one(part: Part) -> bool:
+        has_own = any(parameter.is_pretrained for parameter in parameters(part.factory).values())
+        return has_own or any(map(holds_one, part.nested_parts()))
+
+    steps = (step for nested in (config, *config.descendants()) for step in nested.steps)
+    return any(holds_one(step.part) for step in steps if step.part)
 
 
 def _may_fine_tune(model: Part) -> bool:

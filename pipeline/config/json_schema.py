@@ -8,6 +8,7 @@ from pipeline.config.sections import (
     SPLITS,
     ChainerSection,
     DataSection,
+    InferenceSettings,
     MetricKeys,
     Names,
     SetKeys,
@@ -53,6 +54,7 @@ def config_schema(names: Iterable[str]) -> Schema:
             | {"data": _closed(_keys(DataSection) | dict.fromkeys(SPLITS, sets))}
             | {"chainer": _closed(_keys(ChainerSection) | {"pipe": steps})}
             | {"train": _closed(_keys(TrainSettings) | {"metrics": metrics})}
+            | {"inference": _closed(_keys(InferenceSettings))}
         ),
         "definitions": {
             "set": component(["reader"], SetKeys),

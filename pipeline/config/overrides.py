@@ -15,8 +15,8 @@ from pipeline.config.sections import CHAINER_KEYS, SPLITS
 from pipeline.config.tree import LeftOverKey, Origin, Problems, Text, Tree, put, stamped, step_id
 from pipeline.errors import UserError, choices
 
-_SECTIONS = ("variables", "imports", "data", "chainer", "train")
-_OPTIONAL_MAPS = {("data",), ("train",), *(("data", split) for split in SPLITS)}
+_SECTIONS = ("variables", "imports", "data", "chainer", "train", "inference")
+_OPTIONAL_MAPS = {("data",), ("train",), ("inference",), *(("data", split) for split in SPLITS)}
 
 
 @dataclass(frozen=True)

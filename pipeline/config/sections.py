@@ -27,6 +27,7 @@ class TopLevel:
     imports: Names = ()
     data: dict[str, Any] | None = None
     train: dict[str, Any] | None = None
+    inference: dict[str, Any] | None = None
     defaults_for: dict[str, dict[str, Any] | None] | None = None
 
 
@@ -125,6 +126,8 @@ class TrainSettings:
     layer_decay: Annotated[float, Field(gt=0, le=1)] | None = None
     frozen_layers: PositiveInt | None = None
     unfreeze_every: PositiveInt | None = None
+    lora_rank: PositiveInt | None = None
+    gradient_checkpointing: bool = False
     sampling: Literal["uniform"] | Temperature | dict[str, PositiveFloat] | None = None
     weight_decay: NonNegativeFloat = 0.01
     warmup: NonNegativeFloat = 0.1
@@ -138,3 +141,14 @@ class TrainSettings:
     trackers: Names = ()
     time_steps: Names = ()
     metrics: Sequence[dict[str, Any]] = ()
+
+
+@dataclass(frozen=True)
+class InferenceSettings:
+    """The `inference` section: how a trained run predicts and is scored.
+
+    Args:
+        precision: `auto` is that of `train.precision`. `int8` is for transformers on a CPU.
+    """
+
+    precision: Literal["auto", "fp32", "bf16", "fp16", "int8"] = "auto"

@@ -7,7 +7,14 @@ from typing import Any, Literal
 
 from pydantic_core import to_jsonable_python
 
-from pipeline.config.sections import SPLITS, MetricKeys, SetKeys, StepKeys, TrainSettings
+from pipeline.config.sections import (
+    SPLITS,
+    InferenceSettings,
+    MetricKeys,
+    SetKeys,
+    StepKeys,
+    TrainSettings,
+)
 from pipeline.config.signatures import kind_of
 from pipeline.config.tree import Place, Tree
 from registry import Factory
@@ -147,6 +154,7 @@ class Config:
     outputs: Sequence[str]
     steps: list[Step]
     train: TrainSettings
+    inference: InferenceSettings
     metrics: list[MetricSpec]
     checksums: dict[str, str | None] = field(default_factory=dict, compare=False)
 
@@ -213,6 +221,7 @@ class Config:
                 "out": list(self.outputs),
             },
             "train": _keys(replace(self.train, metrics=metrics)),
+            "inference": _keys(self.inference),
         }
 
 

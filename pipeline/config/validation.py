@@ -13,6 +13,7 @@ from pipeline.config.sections import (
     SPLITS,
     ChainerSection,
     DataSection,
+    InferenceSettings,
     MetricKeys,
     SetKeys,
     StepKeys,
@@ -55,6 +56,7 @@ class Validator(SettingsChecker):
         chainer = self.section(ChainerSection, top.chainer, place / "chainer")
         steps = self._steps(chainer.pipe, place / "chainer") if chainer else None
         train = self.section(TrainSettings, top.train or {}, place / "train") or TrainSettings()
+        inference = self.section(InferenceSettings, top.inference or {}, place / "inference")
         has_model = any(step.kind == "model" for step in steps or ())
         if has_model and not (train.epochs or train.max_steps):
             train = replace(train, epochs=DEFAULT_EPOCHS)
@@ -80,6 +82,7 @@ class Validator(SettingsChecker):
             outputs=plain(chainer.out),
             steps=steps,
             train=_plain(replace(train, metrics=())),
+            inference=_plain(inference or InferenceSettings()),
             metrics=[metric for metric in metrics if metric],
         )
 

@@ -1,6 +1,7 @@
 """Optional behaviour. A component offers a hook by defining its method, and need not inherit it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 Ask = Callable[[str, Callable[[str], Any]], Any]
@@ -58,6 +59,36 @@ class Calibrates(Protocol):
         It gets the columns that it learns from, of all valid sets together, whenever its weights
         have changed and are about to be scored or saved. Without valid sets it is never called.
         """
+
+
+@runtime_checkable
+class PreparesInference(Protocol):
+    """A network that can predict faster once its weights are final."""
+
+    def prepare_inference(self, in_int8: bool) -> None:
+        """Its weights will stay as they are, unless its `train` is called.
+
+        Args:
+            in_int8: Whether the user has asked for `inference.precision: int8`.
+        """
+
+
+class LowRank(NamedTuple):
+    """A network's weights under LoRA: those that were added, and those that are held still."""
+
+    adapters: Sequence[Any]
+    frozen: Sequence[Any]
+
+
+@runtime_checkable
+class SavesMemory(Protocol):
+    """A pretrained network that can be fine-tuned in less memory. Training runs in the contexts."""
+
+    def low_rank_training(self, rank: int) -> AbstractContextManager[LowRank]:
+        """For `train.lora_rank`. On leaving, it is an ordinary network again."""
+
+    def gradient_checkpointing(self) -> AbstractContextManager[None]:
+        """For `train.gradient_checkpointing`."""
 
 
 @runtime_checkable

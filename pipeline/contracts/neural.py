@@ -132,7 +132,8 @@ class NeuralTransform(Network):
     @contextmanager
     def inference(self) -> Iterator[None]:
         """No dropout, no gradients, the run's precision. A Model's `predict` runs in it."""
-        self.eval()
+        if any(module.training for module in self.modules()):  # quicker than `eval` itself
+            self.eval()
         with torch.no_grad(), self.autocast():
             yield
 
@@ -281,7 +282,7 @@ class Head(Network):
 def require_finite(*scores: Tensor | ArrayLike) -> None:
     """For prediction: after an overflow, any answer would be arbitrary."""
     if not all(torch.as_tensor(values).isfinite().all() for values in scores):
-        raise UserError("the scores are NaN or infinite. Use the run with train.precision=fp32.")
+        raise UserError("the scores are NaN or infinite. Pass --set inference.precision=fp32.")
 
 
 def _nested(module: nn.Module, kind: type[N]) -> Iterator[N]:

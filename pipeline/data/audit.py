@@ -12,14 +12,13 @@ from pipeline.contracts import Audits, Finding
 from pipeline.data.dataset import DataSet
 from pipeline.data.leakage import find_leakage, overlaps
 from pipeline.errors import UserError
-from pipeline.hardware import Hardware
 
 IDS_SHOWN = 3
 
 
 def audit(config: Config, sets: Sequence[DataSet]) -> Iterator[str]:
     """The lines of `check --data`."""
-    chain = Chain(config, Hardware(config.train, alone=True), None)
+    chain = Chain(config, None)
     for data in sets:
         yield data.size()
         findings = [*_general(data), *data.reader.audit(data.records), *_of_steps(chain, data)]

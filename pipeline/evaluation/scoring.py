@@ -61,6 +61,20 @@ def score_for_evaluate(
     return scores
 
 
+def beside_scores_without_int8(scores: Scores, chain: Chain, sets: list[DataSet]) -> Scores:
+    """`scores`, with each metric followed by the one that `chain`, which has no int8, gets."""
+    both: Scores = {}
+    for data in sets:
+        measured = _measure(chain.config, data, Flow(chain, data.columns()))
+        exact = {metric.label: float(result.value) for metric, result in measured}
+        both[data.spec.name] = of_set = {}
+        for name, value in scores[data.spec.name].items():
+            of_set[name] = value
+            if name in exact:
+                of_set[f"{name}_without_int8"] = exact[name]
+    return both
+
+
 def score_after_training(chain: Chain, data: DataSet) -> SetResult:
     """A set's scores, with all that a report will show of it."""
     flow = Flow(chain, data.columns())

@@ -17,7 +17,14 @@ from pipeline.runs.manifest import FlatSettings
 CHECKSUM_SUFFIX = ".sha256"
 """Beside a key that names a local file stands this key with the file's checksum."""
 
-_NO_PART_OF_TRAINING = ("checkpoint_every", "max_tokens", "metrics", "time_steps", "trackers")
+_NO_PART_OF_TRAINING = (
+    "checkpoint_every",
+    "gradient_checkpointing",
+    "max_tokens",
+    "metrics",
+    "time_steps",
+    "trackers",
+)
 
 Checksum = Callable[[str], str | None]
 
@@ -28,7 +35,7 @@ class Recipe(NamedTuple):
     Attributes:
         training: All that shapes the trained model: data, settings, code, and the steps it needs.
         chain: Every step, also those after the last trained one.
-        scoring: The test sets and the metrics.
+        scoring: The test sets, the metrics and the `inference` section.
     """
 
     training: FlatSettings
@@ -60,6 +67,7 @@ def recipe_of(config: Config) -> Recipe:
             "metrics": dict(enumerate(metrics)),
             "time_steps": list(config.train.time_steps) or None,
         },
+        "inference": {key: value for key, value in dump["inference"].items() if value != "auto"},
     }
     chain = {"chainer": _steps(config.steps, checksum)}
     return Recipe(_flat(training), _flat(chain), _flat(scoring))

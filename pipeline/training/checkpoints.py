@@ -5,11 +5,12 @@ Each appears under its name only when it is whole, and an old one goes only afte
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from safetensors.torch import load_file, save_file
-from torch import nn
+from torch import Tensor, nn
 
 from pipeline.contracts.damage import naming_damaged_files
 from pipeline.contracts.weights import WEIGHTS_FILE, read_weights, weights
@@ -21,12 +22,19 @@ _OPTIMIZER_FILE, _PROGRESS_FILE = "optimizer.safetensors", "progress.json"
 
 
 class Checkpoints:
-    """The checkpoints of one model in one folder."""
+    """The checkpoints of one model in one folder. They leave out the `pretrained` weights."""
 
-    def __init__(self, folder: Path, model: nn.Module, optimizer: Optimizer) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        model: nn.Module,
+        optimizer: Optimizer,
+        pretrained: Sequence[Tensor] = (),
+    ) -> None:
         self._folder = folder
         self._model = model
         self._optimizer = optimizer
+        self._left_out = {weight.data_ptr() for weight in pretrained}
 
     def save(self, progress: Progress) -> None:
         """Write a checkpoint, then delete the older ones."""
@@ -34,7 +42,7 @@ class Checkpoints:
         if folder != self._latest():
             with atomic(folder) as partial:
                 partial.mkdir()
-                save_file(weights(self._model), partial / WEIGHTS_FILE)
+                save_file(self._weights(), partial / WEIGHTS_FILE)
                 save_file(self._optimizer.state(), partial / _OPTIMIZER_FILE)
                 (partial / _PROGRESS_FILE).write_text(json.dumps(asdict(progress)))
         self._prune(progress.best_step)
@@ -45,20 +53,24 @@ class Checkpoints:
         if folder is None:
             return None
         with naming_damaged_files(folder):
-            read_weights(weights(self._model), folder / WEIGHTS_FILE)
+            read_weights(self._weights(), folder / WEIGHTS_FILE)
             self._optimizer.load_state(load_file(folder / _OPTIMIZER_FILE))
             return _progress(folder)
 
     def save_best(self, step: int) -> None:
         """Keep the present weights as the best so far."""
         with atomic(self._best(step)) as partial:
-            save_file(weights(self._model), partial)
+            save_file(self._weights(), partial)
         self._prune(step)
 
     def restore_best(self, step: int) -> None:
         """Load the weights that `save_best` kept."""
         with naming_damaged_files(self._folder):
-            read_weights(weights(self._model), self._best(step))
+            read_weights(self._weights(), self._best(step))
+
+    def _weights(self) -> dict[str, Tensor]:
+        every = weights(self._model).items()
+        return {name: weight for name, weight in every if weight.data_ptr() not in self._left_out}
 
     def _best(self, step: int | None) -> Path:
         return self._folder / f"best-{step}.safetensors"

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
-from pipeline.chain.chainer import Chain, Flow, blaming
+from pipeline.chain.chainer import Chain, Flow, blaming, inference_mode
 from pipeline.config import wiring
 from pipeline.config.specs import SetSpec, Step
 from pipeline.contracts import Calibrates, Scores
@@ -23,6 +23,7 @@ from pipeline.runs.files import atomic, copy_folder
 from pipeline.runs.folder import Run
 from pipeline.runs.manifest import Progress
 from pipeline.training.batches import Examples
+from pipeline.training.low_memory import saving_memory
 from pipeline.training.run_logger import RunLogger
 from pipeline.training.trainer import Trainer
 from pipeline.training.updates import seed_everything
@@ -148,11 +149,17 @@ class Fitter:
         for data in self._tests:  # now, and not after hours of training
             count_unknown_labels(self._chain, data, [step.id])
         settings = self._config.train
-        trainer = Trainer(
-            model, sets, settings, self._hardware, self._work, self._run_logger, self._validate
-        )
-        with blaming(step):
-            self._progress = trainer.train(start)
+        with blaming(step), saving_memory(model, settings) as low_rank:
+            self._progress = Trainer(
+                model,
+                sets,
+                settings,
+                self._hardware,
+                self._work,
+                self._run_logger,
+                self._validate,
+                low_rank,
+            ).train(start)
         if self._calibrated_at != (self._progress.best_step or self._progress.step):
             self._calibrate(step)  # checkpoints hold the weights alone
         self._forget(step)
@@ -200,9 +207,7 @@ class Fitter:
         sets = [spec for spec in valid if wiring.can_give(config, spec, step.learns_from, step)]
         if sets and isinstance(component, Calibrates):
             by_set = [self._flows[spec.full_name].columns(step.learns_from, step) for spec in sets]
-            inference = (
-                Model.inference(component) if isinstance(component, Model) else nullcontext()
-            )
+            inference = inference_mode(component) if isinstance(component, Model) else nullcontext()
             with blaming(step), inference:
                 component.calibrate(*_joined(by_set))
 

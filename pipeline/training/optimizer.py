@@ -1,7 +1,7 @@
 """AdamW with clipping and loss scaling, as one update from accumulated gradients."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import torch
 from torch import Tensor, nn
@@ -9,13 +9,18 @@ from torch import Tensor, nn
 from pipeline.config.sections import TrainSettings
 from pipeline.hardware import Hardware
 from pipeline.training.embedding_rows import EmbeddingRows
-from pipeline.training.schedules import rate_factors
 
 
 class Optimizer:
     """Biases and normalisation weights are not decayed."""
 
-    def __init__(self, model: nn.Module, settings: TrainSettings, hardware: Hardware) -> None:
+    def __init__(
+        self,
+        model: nn.Module,
+        settings: TrainSettings,
+        hardware: Hardware,
+        rate_factors: Mapping[str, float],
+    ) -> None:
         self._clip_norm = settings.clip_norm
         self._named = {name: p for name, p in model.named_parameters() if p.requires_grad}
         self._scaler = torch.amp.GradScaler(
@@ -27,7 +32,7 @@ class Optimizer:
             for name, table in _embedding_tables(model):
                 table.sparse = hardware.processes == 1
                 self._tables[name] = EmbeddingRows(self._named.pop(name), settings.weight_decay)
-        self._factors = rate_factors(model, settings)
+        self._factors = rate_factors
         alike = defaultdict(list)
         for name, weight in self._named.items():
             decay = settings.weight_decay if weight.ndim > 1 else 0.0

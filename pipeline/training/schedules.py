@@ -1,12 +1,15 @@
 """How fast each weight learns, at each step."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from torch import nn
+from torch import Tensor, nn
 
 from pipeline.config.sections import TrainSettings
 from pipeline.contracts.neural import Network
 from pipeline.errors import UserError
+
+ADAPTER_RATE = 10
+"""LoRA needs about that many times the learning rate of full fine-tuning."""
 
 
 def learning_rate(settings: TrainSettings, step: int, total_steps: int) -> float:
@@ -17,10 +20,13 @@ def learning_rate(settings: TrainSettings, step: int, total_steps: int) -> float
     return settings.learning_rate * (total_steps - step) / (total_steps - warmup)
 
 
-def rate_factors(model: nn.Module, settings: TrainSettings) -> dict[str, float]:
+def rate_factors(
+    model: nn.Module, settings: TrainSettings, adapters: Sequence[Tensor] = ()
+) -> dict[str, float]:
     """By the name of each weight, its rate as a multiple of `learning_rate`."""
     decay = settings.layer_decay or 1.0
     factors = {id(weight): decay**above for weight, _, above in _pretrained(model)}
+    factors |= {id(weight): ADAPTER_RATE * factors.get(id(weight), 1) for weight in adapters}
     head = (settings.head_learning_rate or settings.learning_rate) / settings.learning_rate
     return {name: factors.get(id(weight), head) for name, weight in model.named_parameters()}
 

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from pipeline.config.sections import TrainSettings
+from pipeline.contracts import LowRank
 from pipeline.contracts.neural import Model
 from pipeline.errors import Interrupted, UserError
 from pipeline.hardware import Hardware
@@ -44,13 +45,16 @@ class Trainer:
         run: Run,
         run_logger: RunLogger,
         validate: Validate,
+        low_rank: LowRank,
     ) -> None:
         self._model, self._settings = model, settings
         self._sets = sampled(sets, settings.sampling)
         self._hardware, self._run, self._score = hardware, run, validate
         self._run_logger = run_logger
-        self._updater = Updater(model, settings, hardware)
-        self._checkpoints = Checkpoints(run.checkpoints, model, self._updater.optimizer)
+        self._updater = Updater(model, settings, hardware, low_rank.adapters)
+        self._checkpoints = Checkpoints(
+            run.checkpoints, model, self._updater.optimizer, low_rank.frozen
+        )
         self._progress = Progress()
         self._total_steps = 0
         self._loss_sums = torch.zeros(2, device=hardware.device)

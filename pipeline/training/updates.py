@@ -1,6 +1,7 @@
 """One update of the weights from one batch, however many passes and processes share it."""
 
 import zlib
+from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -13,7 +14,7 @@ from pipeline.contracts.neural import Model
 from pipeline.hardware import Hardware
 from pipeline.training.batches import passes
 from pipeline.training.optimizer import Optimizer
-from pipeline.training.schedules import FreezeSchedule
+from pipeline.training.schedules import FreezeSchedule, rate_factors
 
 
 def seed_everything(*keys: object) -> None:
@@ -24,12 +25,20 @@ def seed_everything(*keys: object) -> None:
 class Updater:
     """Gives every item of a batch's loss the same weight. It never waits for a GPU."""
 
-    def __init__(self, model: Model, settings: TrainSettings, hardware: Hardware) -> None:
+    def __init__(
+        self,
+        model: Model,
+        settings: TrainSettings,
+        hardware: Hardware,
+        adapters: Sequence[Tensor] = (),
+    ) -> None:
         self._model = model.train()
         self._settings = settings
         self._hardware = hardware
         self.freeze_schedule = FreezeSchedule(model, settings)
-        self.optimizer = Optimizer(model, settings, hardware)
+        self.optimizer = Optimizer(
+            model, settings, hardware, rate_factors(model, settings, adapters)
+        )
         self._parallel = hardware.parallel(model)
 
     def update(self, batch: list[Any], learning_rate: float) -> Tensor:

@@ -1,5 +1,8 @@
 """Attention within each sequence of a packed row. Tensors here are [tokens, heads, head size]."""
 
+from collections.abc import Callable
+from functools import partial
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import torch
@@ -45,15 +48,19 @@ def packed_attention(
     packing: Packing | Edges,
     scaling: float,
     dropout: float = 0.0,
+    sliding_window: int | None = None,
     **_: Any,
 ) -> tuple[Tensor, None]:
-    """For `transformers.AttentionInterface`, which passes [1, heads, tokens, head size]."""
+    """For `transformers.AttentionInterface`, which passes [1, heads, tokens, head size].
+
+    With a `sliding_window`, a token attends only to those that are less than that far from it.
+    """
     query, key, value = (tensor.squeeze(0).transpose(0, 1) for tensor in (query, key, value))
     if isinstance(packing, Edges):
         return by_flash(query, key, value, packing, scaling, dropout).unsqueeze(0), None
     is_plain = query.device.type == "cpu" or (dropout and lacks_fused_dropout(query.device))
     attend = one_by_one if is_plain else all_at_once
-    return attend(query, key, value, packing, scaling, dropout).unsqueeze(0), None
+    return attend(query, key, value, packing, scaling, dropout, sliding_window).unsqueeze(0), None
 
 
 def by_flash(
@@ -68,11 +75,20 @@ def by_flash(
 
 
 def all_at_once(
-    query: Tensor, key: Tensor, value: Tensor, packing: Packing, scaling: float, dropout: float
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    packing: Packing,
+    scaling: float,
+    dropout: float,
+    window: int | None = None,
 ) -> Tensor:
     """For other GPUs, where a loop would be bound by launches: pad for the attention alone."""
     query, key, value = (packing.pad(tensor).transpose(1, 2) for tensor in (query, key, value))
     mask = packing.mask[:, None, None, :]
+    if window:  # padding attends to anything, since a row without keys could give NaN
+        places = torch.arange(mask.shape[-1], device=mask.device)
+        mask = (mask & _is_near(places, places, window)) | ~mask.mT
     # Not cuDNN, which builds a new graph for each shape: nearly every batch has its own.
     with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
         padded = scaled_dot_product_attention(query, key, value, mask, dropout, scale=scaling)
@@ -80,17 +96,53 @@ def all_at_once(
 
 
 def one_by_one(
-    query: Tensor, key: Tensor, value: Tensor, packing: Packing, scaling: float, dropout: float
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    packing: Packing,
+    scaling: float,
+    dropout: float,
+    window: int | None = None,
 ) -> Tensor:
     """For a CPU, where padding costs more than a loop."""
-    outputs = []
-    sequences = (tensor.split(packing.lengths) for tensor in (query, key, value))
-    for tensors in zip(*sequences, strict=True):
-        q, k, v = (tensor.transpose(0, 1) for tensor in tensors)
-        if dropout:  # the fused CPU kernel has none
-            weights = torch.softmax((q * scaling) @ k.mT, dim=-1)
-            output = cheap.dropout(weights, dropout) @ v
+    # Neighbours of one length share a call, unless each needs a dropout mask of its own.
+    shapes = [(len(list(run)), length) for length, run in groupby(packing.lengths)]
+    shapes = [(1, length) for length in packing.lengths] if dropout else shapes
+    attend, outputs = partial(_attend, scaling=scaling, dropout=dropout), []
+    parts = (tensor.split([count * n for count, n in shapes]) for tensor in (query, key, value))
+    for (count, length), *tensors in zip(shapes, *parts, strict=True):
+        q, k, v = (tensor.unflatten(0, (count, length)).transpose(1, 2) for tensor in tensors)
+        if window and length > window:
+            output = _locally(attend, q, k, v, window)
         else:
-            output = scaled_dot_product_attention(q[None], k[None], v[None], scale=scaling)[0]
-        outputs.append(output.transpose(0, 1))
+            output = attend(q, k, v, None)
+        outputs.append(output.transpose(1, 2).flatten(0, 1))
     return torch.cat(outputs)
+
+
+def _attend(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scaling: float, dropout: float
+) -> Tensor:
+    """On [sequences, heads, tokens, head size]."""
+    if not dropout:  # the fused CPU kernel has none
+        return scaled_dot_product_attention(query, key, value, mask, scale=scaling)
+    scores = (query * scaling) @ key.mT
+    scores = scores if mask is None else scores.masked_fill(~mask, -torch.inf)
+    return cheap.dropout(scores.softmax(-1), dropout) @ value
+
+
+def _locally(
+    attend: Callable[..., Tensor], query: Tensor, key: Tensor, value: Tensor, window: int
+) -> Tensor:
+    """A stretch of queries at a time, so that the work grows only as the length does."""
+    places, outputs = torch.arange(query.shape[2], device=query.device), []
+    for start in range(0, len(places), 2 * window):
+        asking = slice(start, start + 2 * window)
+        seen = slice(max(0, start - window), start + 3 * window)
+        mask = _is_near(places[asking], places[seen], window)
+        outputs.append(attend(query[:, :, asking], key[:, :, seen], value[:, :, seen], mask))
+    return torch.cat(outputs, 2)
+
+
+def _is_near(queries: Tensor, keys: Tensor, window: int) -> Tensor:
+    return (queries[:, None] - keys).abs() < window

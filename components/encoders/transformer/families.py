@@ -12,22 +12,27 @@ class Family(NamedTuple):
         sums_up_last: Whether it is the last token that has seen the whole text, as in a decoder.
         can_drop_blocks: Whether it saves and reloads with only some of its blocks.
         is_causal_lm: Whether its next token's logits are just its output layer's.
+        is_like_bert: Whether all tokens attend to all, a block's attention ends in its first layer
+            norm, and its classifier reads only the first token.
     """
 
     batching: Literal["packed", "padded", "alone"]
     sums_up_last: bool = False
     can_drop_blocks: bool = False
     is_causal_lm: bool = False
+    is_like_bert: bool = False
 
 
-_PACKED = Family("packed", can_drop_blocks=True)
+_BERT = Family("packed", can_drop_blocks=True, is_like_bert=True)
 _PADDED = Family("padded", can_drop_blocks=True)
 _DECODER = Family("padded", sums_up_last=True, can_drop_blocks=True)
 
 PROVEN = {
-    **dict.fromkeys(("bert", "distilbert", "roberta", "xlm-roberta"), _PACKED),
-    **dict.fromkeys(("camembert", "deberta", "deberta-v2", "electra", "modernbert"), _PADDED),
-    **dict.fromkeys(("mpnet", "rembert", "roformer"), _PADDED),
+    **dict.fromkeys(("bert", "distilbert", "roberta", "xlm-roberta"), _BERT),
+    **dict.fromkeys(("camembert", "electra"), _BERT),
+    "modernbert": Family("packed", can_drop_blocks=True),
+    # These compute attention in code of their own, which knows nothing of a packed row.
+    **dict.fromkeys(("deberta", "deberta-v2", "mpnet", "rembert", "roformer"), _PADDED),
     **dict.fromkeys(("albert", "flaubert", "xlm"), Family("padded")),
     **dict.fromkeys(("convbert", "fnet"), Family("alone", can_drop_blocks=True)),
     **dict.fromkeys(("gpt2", "gpt_neox", "gptj"), _DECODER._replace(is_causal_lm=True)),

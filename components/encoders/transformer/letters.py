@@ -44,8 +44,8 @@ class UnknownTokens:
             )
 
 
-def add_letters(tokenizer: Tokenizer, network: Any, texts: Iterable[str]) -> None:
-    """Add a token for each character that `texts` often needs.
+def add_letters(tokenizer: Tokenizer, network: Any, texts: Iterable[str]) -> bool:
+    """Add a token for each character that `texts` often needs, and tell whether there was any.
 
     It starts as the letter without its marks, or else as the unknown token.
     """
@@ -56,7 +56,7 @@ def add_letters(tokenizer: Tokenizer, network: Any, texts: Iterable[str]) -> Non
         if count >= LEAST_COUNT and token not in known
     ]
     if not new:
-        return
+        return False
     tokenizer.add(new)
     rows = list(map(tokenizer.ids.__getitem__, new))
     models = [known.get(_unmarked(token), tokenizer.unknown_id) for token in new]
@@ -68,6 +68,7 @@ def add_letters(tokenizer: Tokenizer, network: Any, texts: Iterable[str]) -> Non
         for weight in nn.ModuleList(layers).parameters():
             weight[rows] = weight[models]
     log.info("Added %d tokens, such as %s", len(new), " ".join(new[:10]))
+    return True
 
 
 def _unmarked(token: str) -> str:

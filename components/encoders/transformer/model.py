@@ -1,27 +1,18 @@
 """A pretrained transformer as a Featurizer."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from itertools import groupby
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import torch
-import transformers
 from torch import Tensor, nn
 
-from components.encoders.layers.dropout import use_cheap_dropout
-from components.encoders.transformer.attention import (
-    Edges,
-    has_flash,
-    lacks_fused_dropout,
-    packed_attention,
-)
-from components.encoders.transformer.cuda_graphs import GraphedEncoder
 from components.encoders.transformer.exporting import ExportedHead, export_as
 from components.encoders.transformer.families import Family, proven_family
 from components.encoders.transformer.letters import UnknownTokens, add_letters
+from components.encoders.transformer.low_memory import checkpointed_blocks, low_rank_adapters
 from components.encoders.transformer.network import (
     StockHead,
     blocks_of,
@@ -29,8 +20,10 @@ from components.encoders.transformer.network import (
     head_logits,
     keep_blocks,
     load_network,
+    token_limit,
 )
 from components.encoders.transformer.options import DEFAULT_OPTIONS, FineTuningOptions
+from components.encoders.transformer.running import Inputs, Runner
 from components.encoders.transformer.sources import (
     copy_sentence_modules,
     locate,
@@ -39,7 +32,7 @@ from components.encoders.transformer.sources import (
     stored_weights,
 )
 from components.encoders.transformer.tokenizer import Encoding, Tokenizer
-from pipeline.contracts import NotInConfig, Pretrained, SavedModel
+from pipeline.contracts import LowRank, NotInConfig, Pretrained, SavedModel
 from pipeline.contracts.monitoring import pause_point
 from pipeline.contracts.neural import Featurizer
 from pipeline.contracts.packing import Packing, Vectors
@@ -51,7 +44,7 @@ _PROBE = ("Which words are these?", "A few words to try the model on.")
 class Transformer(Featurizer):
     """A pretrained transformer, which gives one vector for each token of a batch of Encodings.
 
-    The BERT, DistilBERT, RoBERTa and XLM-R families run without padding.
+    BERT, its near relatives and ModernBERT run without padding.
 
     Args:
         name: A Hub name, a Hugging Face folder or an earlier run.
@@ -79,22 +72,15 @@ class Transformer(Featurizer):
         self.has_trained_head = not missing
         config = self._network.config
         self.size = config.hidden_size
-        # The RoBERTa family counts positions from after its padding index.
-        positions = getattr(getattr(self._body, "embeddings", None), "position_embeddings", None)
-        reserved = getattr(positions, "padding_idx", None)
-        self._first_position = 0 if reserved is None else reserved + 1
-        self.max_length = getattr(config, "max_position_embeddings", 512) - self._first_position
+        self.max_length = token_limit(self._network)
         self._has_token_types = getattr(config, "type_vocab_size", 0) > 1
-        self._graphed: GraphedEncoder | None = None
+        self._has_new_letters = False
         self._unknown = UnknownTokens(self.source.name)
         self.family = proven_family(config) or self._try_unproven_family()
         if not self._is_saved:
             self._drop_blocks(options.layers, options.up_to_layer)
-        self.packed = options.packed and self.family.batching == "packed"
-        if self.packed:
-            transformers.AttentionInterface.register("packed", packed_attention)
-            self._network.set_attn_implementation("packed")
-            use_cheap_dropout(self._network)
+        self._runner = Runner(self._network, self.family, options.packed)
+        self.packed = self._runner.packed
 
     @staticmethod
     def fine_tunes(settings: Mapping[str, Any]) -> bool:
@@ -109,7 +95,7 @@ class Transformer(Featurizer):
         """Add the letters that it lacks, if `sequences` are texts or lists of words."""
         is_trained = self._network.get_input_embeddings().weight.requires_grad
         if is_trained if self.new_letters is None else self.new_letters:
-            add_letters(self.tokenizer, self._network, _texts(sequences))
+            self._has_new_letters = add_letters(self.tokenizer, self._network, _texts(sequences))
 
     def encode(self, texts: Sequence[str]) -> list[Encoding]:
         """Single texts as inputs for `forward`. A text is never cut: one too long fails there."""
@@ -117,10 +103,23 @@ class Transformer(Featurizer):
 
     def forward(self, batch: Sequence[Encoding]) -> Vectors:
         inputs, packing = self._inputs(batch)
-        if self.packed:
-            return Vectors(self._run_packed(inputs, packing), packing)
-        run = self._run_alone if self.family.batching == "alone" else self._run_padded
-        return Vectors(run(inputs, packing), packing)
+        return Vectors(self._runner(inputs, packing), packing)
+
+    def first_tokens(self, batch: Sequence[Encoding]) -> Tensor:
+        """[sequences, size]: the vector of each one's first token."""
+        return self._runner.first_tokens(*self._inputs(batch))
+
+    def prepare_inference(self, in_int8: bool) -> None:
+        self._runner.prepare_inference(in_int8)
+
+    def low_rank_training(self, rank: int) -> AbstractContextManager[LowRank]:
+        """Letters that were added still need their embeddings to be trained."""
+        self._runner.uses_cuda_graphs = False
+        return low_rank_adapters(self._network, rank, trains_embeddings=self._has_new_letters)
+
+    def gradient_checkpointing(self) -> AbstractContextManager[None]:
+        self._runner.uses_cuda_graphs = False
+        return checkpointed_blocks(self._network)
 
     def require_stock_logits(
         self, ours: Callable[[Vectors], Tensor], stock: Callable[[Any], Tensor]
@@ -138,10 +137,9 @@ class Transformer(Featurizer):
                 raise ValueError(f"{type(self._network).__name__} computes its logits otherwise")
 
     def train(self, mode: bool = True) -> Self:
-        """Prediction gets the memory that training's graphs held."""
-        if not mode:
-            self._graphed = None
-        return super().train(mode)
+        super().train(mode)
+        self._runner.set_training(self.training)
+        return self
 
     def pretrained_layers(self) -> list[list[nn.Parameter]]:
         """The embeddings, then each block. What follows the blocks goes with the last one."""
@@ -167,7 +165,9 @@ class Transformer(Featurizer):
 
     @property
     def span_layer(self) -> nn.Module | None:
-        """With `StockHead.SPANS`, the linear layer that scores starts and ends, if it has one."""
+        """With `StockHead.SPANS`, what scores a token's vector as a start and as an end."""
+        if self.model_type == "modernbert":
+            return nn.Sequential(self._network.head, self._network.drop, self._network.classifier)
         return getattr(self._network, "qa_outputs", None)
 
     @property
@@ -262,7 +262,7 @@ class Transformer(Featurizer):
             cause = str(error).partition("\n")[0]
             raise family_refusal(self.source, self._network.config, cause) from error
 
-    def _inputs(self, batch: Sequence[Encoding]) -> tuple[dict[str, Tensor], Packing]:
+    def _inputs(self, batch: Sequence[Encoding]) -> tuple[Inputs, Packing]:
         packing = Packing([len(encoding.ids) for encoding in batch], self._network.device)
         if max(packing.lengths) > self.max_length:
             raise UserError(
@@ -276,43 +276,6 @@ class Transformer(Featurizer):
         if self._has_token_types:
             inputs["token_type_ids"] = packing.tensor(type_ids)
         return inputs, packing
-
-    def _run_packed(self, inputs: dict[str, Tensor], packing: Packing) -> Tensor:
-        inputs["position_ids"] = packing.positions + self._first_position
-        layout: Packing | Edges = packing
-        if has_flash(packing.device, self.size // self._network.config.num_attention_heads):
-            # Capturing beside the exchanges of several processes is untested.
-            if self.training and torch.is_grad_enabled() and not torch.distributed.is_initialized():
-                self._graphed = self._graphed or GraphedEncoder(
-                    self._body, self.size, self.max_length
-                )
-                if self._graphed.is_ready:
-                    return self._graphed(inputs, packing)
-            edges = np.cumsum([0, *packing.lengths], dtype=np.int32)
-            layout = Edges(packing.tensor(edges), max(packing.lengths))
-        row = {name: values[None] for name, values in inputs.items()}
-        vectors: Tensor = self._body(**row, packing=layout).last_hidden_state
-        return vectors.squeeze(0)
-
-    def _run_padded(self, inputs: dict[str, Tensor], packing: Packing) -> Tensor:
-        if self.training and lacks_fused_dropout(packing.device):
-            self._network.set_attn_implementation("eager")
-        return packing.unpad(self._body(**self._padded(inputs, packing))[0])
-
-    def _padded(self, inputs: dict[str, Tensor], packing: Packing) -> dict[str, Tensor]:
-        fill = {"input_ids": getattr(self._network.config, "pad_token_id", None) or 0}
-        padded = {name: packing.pad(values, fill.get(name, 0)) for name, values in inputs.items()}
-        return padded | {"attention_mask": packing.mask.long()}
-
-    def _run_alone(self, inputs: dict[str, Tensor], packing: Packing) -> Tensor:
-        """Neighbours of one length, as a long text's windows are, still share a pass."""
-        parts, start = [], 0
-        for _, run in groupby(packing.lengths):
-            lengths = list(run)
-            rows = {name: values[start : start + sum(lengths)] for name, values in inputs.items()}
-            parts.append(self._run_padded(rows, Packing(lengths, packing.device)))
-            start += sum(lengths)
-        return torch.cat(parts)
 
 
 def _texts(sequences: Iterable[object]) -> Iterator[str]:

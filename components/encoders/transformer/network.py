@@ -83,6 +83,18 @@ def family_refusal(source: Source, config: Any, cause: str) -> UserError:
     )
 
 
+def first_position(network: Any) -> int:
+    """The RoBERTa family counts positions from after its padding index."""
+    embeddings = getattr(network.base_model, "embeddings", None)
+    reserved = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
+    return 0 if reserved is None else int(reserved) + 1
+
+
+def token_limit(network: Any) -> int:
+    """The most tokens that it reads at once."""
+    return int(getattr(network.config, "max_position_embeddings", 512)) - first_position(network)
+
+
 def blocks_of(network: Any) -> nn.ModuleList:
     """The transformer blocks. Empty for an architecture that shares one among its layers."""
     count = network.config.num_hidden_layers

@@ -36,12 +36,14 @@ class ReadyTransformer(Transformer):
 
     def text_logits(self, batch: Sequence[Encoding]) -> Tensor:
         """[sequences, labels]."""
-        if self.packed:  # these families classify by the first token
+        if self.family.is_like_bert and self.packed:
+            return self._head_in_fp32(self.first_tokens(batch)[:, None])
+        if self.packed:
             values, packing = self(batch)
-            return self._head_in_fp32(packing.first(values)[:, None])
+            return torch.cat([self._head_in_fp32(v[None]) for v in values.split(packing.lengths)])
         can_pad = self.family.batching != "alone" and self._network.config.pad_token_id is not None
         passes = [batch] if can_pad else [[encoding] for encoding in batch]
-        outputs = (self._network(**self._padded(*self._inputs(part))) for part in passes)
+        outputs = (self._runner.stock_output(*self._inputs(part)) for part in passes)
         return torch.cat([output.logits.float() for output in outputs])
 
     def tag_logits(self, states: Tensor) -> Tensor:

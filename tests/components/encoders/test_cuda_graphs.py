@@ -115,7 +115,7 @@ def test_a_replay_draws_the_dropout_of_a_plain_pass_in_both_directions(encoders)
         for _ in range(2)
     )
     edges = Edges(torch.from_numpy(fill_up([200, 56], 512)[1]).cuda(), 512)
-    plain._run_packed = lambda inputs, packing: plain._network(
+    plain._runner._run_packed = lambda inputs, packing: plain._network(
         inputs["input_ids"][None], position_ids=packing.positions[None], packing=edges
     ).last_hidden_state[0]
     for seed in range(3):

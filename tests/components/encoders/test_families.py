@@ -10,8 +10,7 @@ import transformers
 
 from components.classification.classifier import Classifier
 from components.classification.head import ClassHead
-from components.encoders.transformer import attention
-from components.encoders.transformer import model as transformer_model
+from components.encoders.transformer import attention, running
 from components.encoders.transformer.families import PROVEN, REFUSED
 from components.encoders.transformer.model import Transformer
 from components.encoders.transformer.options import FineTuningOptions
@@ -60,10 +59,6 @@ def test_a_reader_gives_the_stock_logits_or_is_refused(family, tmp_path):
     ):
         pytest.skip("transformers has no reader of this family")
     folder = tiny.of_any_family(family, tmp_path, "AutoModelForQuestionAnswering")
-    if family == "modernbert":  # its stock class has a layer between the encoder and the logits
-        with pytest.raises(UserError, match="has no plain span layer"):
-            BertReader(folder)
-        return
     reader, windows = BertReader(folder), QaWindows(folder)(TEXTS, ["What"] * len(TEXTS))
     with reader.inference():
         found = [logits for [logits] in reader.predict(windows)]
@@ -134,8 +129,8 @@ def test_a_model_that_ships_only_a_sentencepiece_file(tmp_path):
     assert Transformer(str(folder)).encode(["the fair"])[0].ids.tolist() == [1, *expected, 2]
 
 
-@pytest.mark.parametrize("family", ["bert", "electra"])
-def test_a_device_without_fused_dropout_takes_the_plain_path(family, encoders, monkeypatch):
+@pytest.mark.parametrize("packed", [True, False])
+def test_a_device_without_fused_dropout_takes_the_plain_path(packed, encoders, monkeypatch):
     fused = torch.nn.functional.scaled_dot_product_attention
 
     def as_on_apples_gpu(*arguments, dropout_p=0.0, **options):
@@ -144,8 +139,8 @@ def test_a_device_without_fused_dropout_takes_the_plain_path(family, encoders, m
 
     monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", as_on_apples_gpu)
     monkeypatch.setattr(attention, "one_by_one", attention.all_at_once)
-    for module in (attention, transformer_model):
+    for module in (attention, running):
         monkeypatch.setattr(module, "lacks_fused_dropout", lambda device: True)
-    encoder = Transformer(encoders[family], FineTuningOptions(dropout=0.5)).train()
+    encoder = Transformer(encoders["bert"], FineTuningOptions(packed, dropout=0.5)).train()
     batch = encoder.encode(TEXTS)
     assert not torch.equal(encoder(batch).values, encoder(batch).values)

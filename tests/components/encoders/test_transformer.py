@@ -34,19 +34,15 @@ def outputs_and_gradients(encoder):
     return vectors, {name: weight.grad for name, weight in encoder.named_parameters()}
 
 
-def test_every_packed_family_is_tested():
-    assert tuple(name for name in PROVEN if PROVEN[name].batching == "packed") == tiny.PACKED
-
-
-@pytest.mark.parametrize("family", tiny.PACKED)
+@pytest.mark.parametrize("family", [name for name in PROVEN if PROVEN[name].batching == "packed"])
 @pytest.mark.parametrize("path", ["cpu", "cpu with dropout", "gpu"])
 def test_packed_equals_padded_in_outputs_and_gradients(encoders, family, path, monkeypatch):
     if path == "gpu":
         monkeypatch.setattr(attention, "one_by_one", attention.all_at_once)
     rate = 1e-12 if path == "cpu with dropout" else 0.0
+    folder = encoders.get(family) or tiny.of_any_family(family, Path(family).resolve())
     packed, padded = (
-        Transformer(encoders[family], FineTuningOptions(packed, dropout=rate))
-        for packed in (True, False)
+        Transformer(folder, FineTuningOptions(packed, dropout=rate)) for packed in (True, False)
     )
     assert (packed.packed, padded.packed) == (True, False)
     ours, stock = outputs_and_gradients(packed), outputs_and_gradients(padded)
@@ -60,7 +56,7 @@ def test_it_equals_the_stock_tokenizer_and_model_one_pair_at_a_time(encoders, fa
     tokenizer = transformers.AutoTokenizer.from_pretrained(encoders[family])
     stock = transformers.AutoModel.from_pretrained(encoders[family])
     expected = [stock(**tokenizer(a, b, return_tensors="pt"))[0][0] for a, b in PAIRS]
-    assert (encoder.packed, encoder.max_length) == (family in tiny.PACKED, 512)
+    assert (encoder.packed, encoder.max_length) == (True, 512)
     torch.testing.assert_close(encoder(encodings(encoder)).values, torch.cat(expected))
 
 
