@@ -60,12 +60,9 @@ class Hardware:
     def for_inference(self, settings: InferenceSettings) -> "Hardware":
         """The same device and processes, in the precision that a trained run predicts in."""
         hardware = copy.copy(self)
-        if settings.precision == "int8":
-            if not self.is_cpu:
-                raise UserError(
-                    "inference.precision: int8 is for a CPU, and a GPU is faster without it. "
-                    "Remove it, or hide the GPU with CUDA_VISIBLE_DEVICES=."
-                )
+        if settings.precision == "int8" and not self.is_cpu:
+            log.warning("int8 is for a CPU. On this GPU the model runs in %s.", self.precision)
+        elif settings.precision == "int8":
             log.info("Transformers run in int8. `evaluate` shows what that costs.")
             hardware.in_int8 = True
         elif settings.precision != "auto":

@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import io
+import logging
 import warnings
 from pathlib import Path
 from typing import Any
@@ -24,11 +25,13 @@ def require_onnx() -> None:
 
 
 def convert_to_onnx(folder: Path) -> None:
-    """It takes any number of texts of any length. Raises unless it gives the network's logits."""
+    """Its batch size and its length are free. Raises unless it gives the network's logits."""
     from onnx.reference import ReferenceEvaluator
 
     if not (folder / "config.json").exists():
         raise UserError("it is no transformer, so it has no ONNX form. Leave out --format.")
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it misses torchvision
+    transformers.utils.logging.disable_progress_bar()
     config = transformers.AutoConfig.from_pretrained(folder)
     stock = getattr(transformers, config.architectures[0])
     network = _Logits(stock.from_pretrained(folder, attn_implementation="eager")).eval()

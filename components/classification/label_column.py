@@ -1,17 +1,16 @@
 """The cells of a table's column of labels -> a class, a LabelSet or a number for each row."""
 
-import ast
-import json
 import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from components.classification.table_rows import Cell
+from components.classification.table_rows import Cell, Null
+from components.text.formats.written_lists import written_list
 from components.text.labels import LabelSet, commonest_case, each_label
 from pipeline.contracts.file_format import cell_text
 from pipeline.contracts.fingerprint import normalize_unicode
@@ -23,11 +22,13 @@ Cells = Mapping[str, Cell]
 """By the id of their row."""
 
 _IS_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?").fullmatch
-_MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}").fullmatch
+_MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}").fullmatch
 _SEPARATORS, _RARE_SEPARATORS = ",;|", " /+#&"
 _MOST_NUMBERED_CLASSES = 20
 """More whole numbers than this are taken for classes only if they count up from 0 or 1."""
-_LONGEST_WRITTEN_LIST = 100_000
+_IS_SUMMARY = re.compile(
+    r"(grand |sub)?total|sum|average|avg|mean|median|summe|gesamt|mittelwert|итого|всего|среднее"
+).fullmatch
 
 
 @dataclass(frozen=True)
@@ -63,13 +64,30 @@ class LabelColumn:
             return [None] * len(cells)
         if self.label_type == "number":
             _refuse_thousands(path, cells)
+        elif self.label_type == "list":
+            cells = self._without_indicators(path, cells)
         labels = []
         for row, cell in cells.items():
             try:
                 labels.append(self._label(cell))
             except UserError as error:
                 raise UserError(f"{path}, row {row}: {error}") from error
+        if self.label_type == "list":
+            _refuse_another_separator(path, dict(zip(cells, labels, strict=True)))
         return labels
+
+    def _without_indicators(self, path: Path, cells: Cells) -> Cells:
+        """If all rows are like `[0, 1, 1]`, each becomes the places of its ones."""
+        lists = {row: _as_list(cell) or [] for row, cell in cells.items() if cell != ""}
+        width, *other_widths = set(map(len, lists.values()))
+        if width < 2 or other_widths or any(i not in (0, 1) for x in lists.values() for i in x):
+            return cells
+        if self.label_names and len(self.label_names) != width:
+            raise UserError(
+                f"{path}: each row has a 0 or a 1 for {width} labels, and there are "
+                f"{len(self.label_names)} `label_names`. Give a name for each."
+            )
+        return {**cells, **{row: [*compress(range(width), ones)] for row, ones in lists.items()}}
 
     def _label(self, cell: Cell) -> Label:
         if self.label_type != "list":
@@ -80,7 +98,7 @@ class LabelColumn:
             return _number(cell) if self.label_type == "number" else self._named(cell)
         items = _as_list(cell)
         if items is None and isinstance(cell, str):
-            if not (cell or self.label_separator):
+            if isinstance(cell, Null) or not (cell or self.label_separator):
                 return None
             items = [*cell.split(self.label_separator)] if self.label_separator else [cell]
         if items is None or any(isinstance(item, list | dict) for item in items):
@@ -111,12 +129,16 @@ def in_commonest_case(labels: Sequence[Label]) -> list[Label]:
     return list(map(respelt, labels))
 
 
-def ends_in_total(labels: Sequence[Label]) -> bool:
-    """Whether the last is the sum or the mean of the numbers above it, as under a spreadsheet."""
-    above, last = [label for label in labels[:-1] if isinstance(label, float)], labels[-1]
-    if not isinstance(last, float) or len(set(above)) < 3:
-        return False
-    return any(math.isclose(last, sum(above) / count) for count in (1, len(above)))
+def summary_rows(captions: Sequence[str], labels: Sequence[Label]) -> int:
+    """How many of the last rows are a spreadsheet's total, mean or the like of the numbers."""
+    for count, (caption, last) in enumerate(zip(captions[::-1], labels[::-1], strict=True)):
+        above = [label for label in labels[: -count - 1] if isinstance(label, float)]
+        if not isinstance(last, float) or len(set(above)) < 3:
+            return count
+        is_sum = len(caption.split()) <= 2 and math.isclose(last, sum(above))
+        if not (is_sum or _IS_SUMMARY(caption.casefold().strip(" :"))):
+            return count
+    return 0
 
 
 def _plain(cell: str) -> str:
@@ -125,17 +147,9 @@ def _plain(cell: str) -> str:
 
 
 def _as_list(cell: Cell) -> list[Any] | None:
-    """A list, also as `predict` and pandas write one into a cell."""
-    if isinstance(cell, str) and cell[:1] == "[" and len(cell) < _LONGEST_WRITTEN_LIST:
-        for parse, text in ((json.loads, cell), (ast.literal_eval, _with_commas(cell))):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return parsed if isinstance(parsed := parse(text), list) else None
+    if isinstance(cell, str):
+        return written_list(cell)
     return cell if isinstance(cell, list) else None
-
-
-def _with_commas(written: str) -> str:
-    """NumPy writes `['a' 'b']`, which Python would read as one label."""
-    return re.sub(r"""(?<=['"])\s+(?=['"])""" if "'" in written else r"(?<=\d)\s+", ",", written)
 
 
 def _number(cell: str) -> float:
@@ -146,15 +160,32 @@ def _number(cell: str) -> float:
 
 
 def _refuse_thousands(path: Path, cells: Cells) -> None:
-    """A comma is a decimal one only if some cell shows that, and none has a point."""
-    texts = {row: cell for row, cell in cells.items() if isinstance(cell, str)}
-    with_comma = [row for row, text in texts.items() if "," in text and _IS_NUMBER(text)]
-    doubtful = [row for row in with_comma if _MAY_BE_THOUSANDS(texts[row])]
-    if doubtful and (doubtful == with_comma or any("." in text for text in texts.values())):
+    """`1,200` needs another cell to show a decimal comma, and `1.200` must not stand by `850`."""
+    texts = {row: cell for row, cell in cells.items() if isinstance(cell, str) and _IS_NUMBER(cell)}
+    commas, points = ([row for row, text in texts.items() if mark in text] for mark in ",.")
+    has_hundreds = any(len(text) == 3 and text.isdecimal() for text in texts.values())
+    doubtful = [row for row in commas if _MAY_BE_THOUSANDS(texts[row])]
+    if doubtful != commas and not points:
+        doubtful = []
+    if (commas or has_hundreds) and all(_MAY_BE_THOUSANDS(texts[row]) for row in points):
+        doubtful += points
+    if doubtful:
         raise UserError(
-            f"{path}, row {doubtful[0]}: the comma in '{texts[doubtful[0]]}' may mark decimals or "
-            "thousands. Write the numbers with a point, and without marks for thousands."
+            f"{path}, row {doubtful[0]}: the mark in '{texts[doubtful[0]]}' may be for decimals or "
+            "thousands. Write the numbers with a decimal point, and without marks for thousands."
         )
+
+
+def _refuse_another_separator(path: Path, labels: Mapping[str, Label]) -> None:
+    """As when a test file joins its labels otherwise than the training data did."""
+    first_rows = {name: row for row in reversed(list(labels)) for name in each_label([labels[row]])}
+    for name, row in first_rows.items():
+        for separator in _SEPARATORS:
+            if len(parts := _parts(name.split(separator))) > 1 and parts <= first_rows.keys():
+                raise UserError(
+                    f"{path}, row {row}: '{name[:60]}' seems to be several labels. Pass "
+                    f"--reader label_separator='{separator}', and use just that one in the file."
+                )
 
 
 def _separated(texts: Mapping[str, str]) -> Iterator[tuple[str, str]]:

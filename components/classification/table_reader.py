@@ -13,8 +13,8 @@ from components.classification.label_column import (
     Label,
     LabelColumn,
     LabelType,
-    ends_in_total,
     in_commonest_case,
+    summary_rows,
 )
 from components.classification.table_rows import (
     NamedRow,
@@ -143,10 +143,10 @@ class TableReader(TextFileReader):
             log.warning(message, path, len(textless), textless[0])
         rows = [row for row in rows if any(map(row.cells.get, text_columns))]
         written = self._read_labels(path, rows, label_column)
-        is_caption = rows and len(str(rows[-1].cells.get(text_columns[0])).split()) <= 2
-        if is_caption and ends_in_total(written):
-            log.warning("%s: row %s sums up the others, and is left out.", path, rows[-1].id)
-            del rows[-1], written[-1]
+        if count := summary_rows([str(row.cells.get(text_columns[0])) for row in rows], written):
+            message = "%s: the rows from %s on sum up the others, and are left out."
+            log.warning(message, path, rows[-count].id)
+            del rows[-count:], written[-count:]
         for row, label, usual in zip(rows, written, in_commonest_case(written), strict=True):
             texts = [cell for c in text_columns if isinstance(cell := row.cells.get(c, ""), str)]
             if len(texts) < len(text_columns):

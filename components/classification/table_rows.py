@@ -20,6 +20,10 @@ Cell = str | list[Any] | dict[str, Any]
 """Text, unless the format has lists and objects."""
 
 
+class Null(str):
+    """The empty text that a format with types gives for a missing value."""
+
+
 class NamedRow(NamedTuple):
     """`id` is the row's line. `cells` go by `column_key`."""
 
@@ -75,4 +79,6 @@ def fasttext_rows(path: Path, encoding: str | None) -> Iterator[NamedRow]:
 
 
 def _cell(value: object) -> Cell:
+    if value is None:
+        return Null()
     return value if isinstance(value, list | dict) else cell_text(value)

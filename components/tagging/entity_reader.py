@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import PositiveInt
 
-from components.tagging.entity_rows import SPAN_KEYS, EntityRow, entity_rows, has_rows
+from components.tagging.entity_rows import EntityRow, entity_rows, has_rows, span_keys
 from components.tagging.iob_reader import IobReader
 from components.tagging.offsets import read_spans
 from components.tagging.sentences import Block
@@ -19,7 +19,8 @@ from components.text.formats.files import TextEncoding
 from components.text.groups import sentence_group
 from components.text.labels import commonest_case
 from pipeline.contracts import Columns, Finding, Marked, Reader, Record
-from pipeline.errors import UserError
+from pipeline.contracts.file_format import column_key
+from pipeline.errors import UserError, choices
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,7 @@ class EntityReader(IobReader):
 
     Args:
         raw_text: False gives the file's own words wherever it has them, as papers score taggers.
+        span_column: The key or the column that holds the spans, if a row has several such.
     """
 
     columns = ("text", "spans")
@@ -49,15 +51,16 @@ class EntityReader(IobReader):
         encoding: TextEncoding | None = None,
         tag_names: list[str] | Path | None = None,
         raw_text: bool = True,
+        span_column: str | None = None,
     ) -> None:
         super().__init__(word_column, tag_column, encoding, tag_names)
-        self._raw_text = raw_text
+        self._raw_text, self._span_column = raw_text, span_column
 
     def records(self, file: Path) -> list[Record]:
         """One for each text."""
         rows = entity_rows(file, self.encoding) if has_rows(file, self.encoding) else []
         if rows and all(row.tags is None for row in rows):
-            records = list(_of_span_rows(file, rows))
+            records = list(_of_span_rows(file, rows, self._span_keys(file, rows)))
         else:
             records = [self._of_tagged(record) for record in super().records(file)]
         usual = commonest_case(s["label"] for r in records for s in r.values["spans"] or ())
@@ -102,6 +105,21 @@ class EntityReader(IobReader):
             if spans
         }
 
+    def _span_keys(self, file: Path, rows: Sequence[EntityRow]) -> list[str]:
+        """Rows from several tools may differ in it. Two in one row may be gold and predictions."""
+        keys = span_keys(rows)
+        if self._span_column:
+            if (key := column_key(self._span_column)) not in keys:
+                raise UserError(f"{file} has no spans in '{key}'. {choices(key, keys)}")
+            return [key]
+        for row in rows:
+            if len(rivals := [key for key in keys if isinstance(row.fields.get(key), list)]) > 1:
+                raise UserError(
+                    f"{file}, row {row.line} has spans in both '{rivals[0]}' and '{rivals[1]}'. "
+                    f"Name the right ones, as by --columns span={rivals[0]}."
+                )
+        return keys
+
     def _of_tagged(self, record: Record) -> Record:
         words, notes = record.values["words"], list(record.notes)
         text: TextOrWords = words
@@ -119,10 +137,8 @@ def _raw_text(block: Block) -> str | None:
     return next((found[1] for found in reversed(list(comments)) if found), None)
 
 
-def _of_span_rows(file: Path, rows: Sequence[EntityRow]) -> Iterator[Record]:
+def _of_span_rows(file: Path, rows: Sequence[EntityRow], keys: Sequence[str]) -> Iterator[Record]:
     """Tools leave the key out where a text has no entity. If no row has it, none is labelled."""
-    keys = [key for key in SPAN_KEYS if any(isinstance(r.fields.get(key), list) for r in rows)]
-    keys.sort(key=lambda key: not any(row.fields.get(key) for row in rows))
     for row in rows:
         try:
             if (text := row.text) is None:
@@ -131,7 +147,7 @@ def _of_span_rows(file: Path, rows: Sequence[EntityRow]) -> Iterator[Record]:
                     f"It has {', '.join(list(row.fields)[:20])}."
                 )
             [words] = entity_tokenizer([text])
-            entries = row.first(keys[:1]) or []
+            entries = row.first(keys) or []
             spans = read_spans(entries, text, WordEdges(text, words)) if keys else None
         except UserError as error:
             raise UserError(f"{file}, row {row.line}: {error}") from error

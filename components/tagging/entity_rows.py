@@ -1,6 +1,5 @@
 """Entity data that has an example in each row: the JSON and the tables of annotation tools."""
 
-import json
 import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +12,7 @@ from components.text.formats.excel import ExcelTable
 from components.text.formats.json_files import JSON_SUFFIXES, json_values
 from components.text.formats.parquet import ParquetTable
 from components.text.formats.separated import SeparatedTable
+from components.text.formats.written_lists import written_list
 from pipeline.contracts.file_format import FileFormat, column_key, format_suffix
 from pipeline.errors import UserError
 
@@ -23,7 +23,7 @@ WORD_KEYS = ("tokens", "words")
 TAG_KEYS = ("ner_tags", "tags", "ner", "labels", "label", "predicted_ner")
 SPAN_KEYS = ("spans", "entities", "label", "labels", "annotations", "ents")
 _TEXT_KEYS = ("text", "data", "content", "sentence")
-_BEGINS_LIST_OF_SPANS = re.compile(r"\s*\[\s*[]\[{]").match
+_BEGINS_LIST_OF_SPANS = re.compile(r"\s*\[\s*[]\[{(]").match
 _ROWS_TO_TELL_BY = 50
 
 
@@ -78,7 +78,12 @@ def entity_rows(path: Path, encoding: str | None) -> list[EntityRow]:
     if unfinished:
         message = "%s: %d rejected, skipped or unfinished rows are left out. The first is row %d."
         log.warning(message, path, len(unfinished), unfinished[0])
-    return finished
+    # Label Studio's flat exports have a row for each annotation of a task. The last one counts.
+    by_task = {
+        str(row.fields.get("id", place)) if "annotation_id" in row.fields else place: row
+        for place, row in enumerate(finished)
+    }
+    return list(by_task.values())
 
 
 def tagged_words(path: Path, row: EntityRow, names: Sequence[str] | None) -> list[tuple[str, str]]:
@@ -107,6 +112,29 @@ def tagged_words(path: Path, row: EntityRow, names: Sequence[str] | None) -> lis
     return list(zip(words, named, strict=True))
 
 
+def span_keys(rows: Sequence[EntityRow]) -> list[str]:
+    """The keys that hold spans in some row. An annotation tool's user may choose their name."""
+    keys = dict.fromkeys(
+        key
+        for row in rows
+        for key, value in row.fields.items()
+        if isinstance(value, list) and _are_spans(key, value)
+    )
+    return [key for key in keys if any(row.fields.get(key) for row in rows)] or list(keys)
+
+
+def _are_spans(key: str, entries: list[Any]) -> bool:
+    if key in SPAN_KEYS:  # unless they are the labels of the whole text
+        return not (entries and _are_words(entries))
+    return any(map(_is_span, entries))
+
+
+def _is_span(entry: Any) -> bool:
+    if isinstance(entry, dict):
+        return "start" in entry and ("label" in entry or "labels" in entry)
+    return isinstance(entry, list | tuple) and list(map(type, entry)) == [int, int, str]
+
+
 def _are_words(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(word, str) for word in value)
 
@@ -126,9 +154,9 @@ def _table_rows(path: Path, encoding: str | None) -> Iterator[tuple[int, Mapping
     for row in table.read(path, (*_TEXT_KEYS, *WORD_KEYS)):
         fields = dict(zip(row.names, row.cells, strict=False))
         for name, cell in fields.items():
-            if isinstance(cell, str) and column_key(name) in (*SPAN_KEYS, *TAG_KEYS, *WORD_KEYS):
-                with suppress(ValueError, RecursionError):  # it is then refused as no list
-                    fields[name] = json.loads(cell.strip() or "null")
+            if isinstance(cell, str) and column_key(name) not in _TEXT_KEYS:
+                items = written_list(cell)
+                fields[name] = (cell.strip() or None) if items is None else items
         yield int(row.place.rpartition(" ")[2]), fields
 
 
@@ -141,7 +169,7 @@ def _label_studio_task(path: Path, row: EntityRow) -> EntityRow | None:
         done = [entry for entry in annotations if not entry.get("was_cancelled")]
         done.sort(key=lambda entry: bool(entry.get("ground_truth")))
         results = done[-1]["result"] if done else ()
-        spans = [result["value"] for result in results if "start" in result.get("value", ())]
+        spans = [result["value"] for result in results if _is_span(result.get("value"))]
     except (AttributeError, KeyError, TypeError) as error:
         raise UserError(f"{path}, row {row.line} is no task as Label Studio exports it.") from error
     return EntityRow(row.line, {"text": text, "spans": spans}) if done else None

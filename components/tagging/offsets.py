@@ -46,7 +46,7 @@ def read_spans(entries: Any, text: str, edges: WordEdges) -> list[Span]:
 def _written(entry: Any) -> Iterator[_Written]:
     """Label Studio may give one span several labels."""
     fields = entry
-    if isinstance(entry, list) and len(entry) == 3:
+    if isinstance(entry, list | tuple) and len(entry) == 3:
         fields = dict(zip(("start", "end", "label"), entry, strict=True))
     fields = fields if isinstance(fields, dict) else {}
     start, end = (fields.get(edge, fields.get(f"{edge}_offset")) for edge in ("start", "end"))

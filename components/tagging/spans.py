@@ -7,7 +7,7 @@ from statistics import fmean
 import regex
 from typing_extensions import TypedDict
 
-from components.tagging.entities import entities
+from components.tagging.entities import entities, goes_on, parts
 from components.text.tokenizers import TOKEN
 from pipeline.errors import UserError
 
@@ -16,6 +16,7 @@ TextOrWords = str | list[str]
 
 _INITIALISM = r"(?:\p{L}\.){2,}(?!\p{L})"
 _TOKENS = regex.compile(f"{_INITIALISM}|{TOKEN}", regex.V1)
+_BLANK_LINE = regex.compile(r"\n[^\S\n]*\n")
 _AT_POSSESSIVE = regex.compile(r"(['’][sS]$)")
 _AT_ANY_JOINT = regex.compile(r"(['’][sS]$|[-‐‑'’])")
 
@@ -122,7 +123,12 @@ def _words(text: str, joints: regex.Pattern[str]) -> Iterator[str]:
 def _scored_spans(
     text: str, words: Sequence[str], tags: Sequence[str], scores: Sequence[float]
 ) -> Iterator[EntitySpan]:
-    edges = WordEdges(text, words)
+    edges, tags = WordEdges(text, words), list(tags)
+    for gap in _BLANK_LINE.finditer(text):  # no entity goes on in the next paragraph
+        word = bisect_left(edges.starts, gap.end())
+        if 0 < word < len(tags) and goes_on(tags[word - 1], tags[word]):
+            role, kind = parts(tags[word])
+            tags[word] = f"{'S' if role == 'E' else 'B'}-{kind}"
     for kind, first, after in entities(tags):
         start, end, score = edges.starts[first], edges.ends[after - 1], fmean(scores[first:after])
         yield EntitySpan(text=text[start:end], label=kind, start=start, end=end, score=score)

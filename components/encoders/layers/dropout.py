@@ -31,12 +31,14 @@ class _Mask(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, values: Tensor, keep: Tensor, scale: float) -> Tensor:
-        ctx.keep, ctx.scale = keep, scale
+        ctx.save_for_backward(keep)
+        ctx.scale = scale
         return keep.to(values.dtype).mul_(values).mul_(scale)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return ctx.keep.to(gradient.dtype).mul_(gradient).mul_(ctx.scale), None, None
+        [keep] = ctx.saved_tensors
+        return keep.to(gradient.dtype).mul_(gradient).mul_(ctx.scale), None, None
 
 
 class Dropout(nn.Dropout):

@@ -56,19 +56,18 @@ def low_rank_adapters(network: Any, rank: int, trains_embeddings: bool) -> Itera
 @contextmanager
 def checkpointed_blocks(network: Any) -> Iterator[None]:
     """Keep only each block's input for the backward pass, which computes the rest again."""
-    if network.supports_gradient_checkpointing:
-        network.gradient_checkpointing_enable({"use_reentrant": False})
-        network.disable_input_require_grads()  # only the reentrant kind needs that
-        yield
-        network.gradient_checkpointing_disable()
-        return
     if not (blocks := blocks_of(network)):
         raise UserError(
             f"the family {network.config.model_type} has no separate blocks to compute again. "
             "Remove train.gradient_checkpointing, and lower train.max_tokens."
         )
+    used_cache = getattr(network.config, "use_cache", False)
+    if used_cache:  # a decoder's block would add to its cache twice
+        network.config.use_cache = False
     for block in blocks:
         block.forward = partial(checkpoint, block.forward, use_reentrant=False)
     yield
     for block in blocks:
         del block.forward
+    if used_cache:
+        network.config.use_cache = True

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from components.tagging.entity_reader import INSIDE_A_WORD, OVERLAPPING, EntityReader
-from components.tagging.spans import WordEdges, entity_tokenizer, span_tags
+from components.tagging.spans import WordEdges, entity_spans, entity_tokenizer, span_tags
 from pipeline import UserError, evaluate_model, train_model
 from tests.support import language
 from tests.support.language import write
@@ -40,6 +40,11 @@ def quoted(record):
         {"text": TEXT, "spans": SPANS, "tokens": [{"text": "Anna"}], "answer": "accept"},
         [{"data": {"text": TEXT}, "annotations": [{"result": RESULTS}]}],
         [{"text": TEXT, "label": [result["value"] for result in RESULTS]}],
+        [
+            {"id": 1, "annotation_id": 1, "text": TEXT, "ner": [RESULTS[0]["value"]]},
+            {"id": 1, "annotation_id": 2, "text": TEXT, "ner": [r["value"] for r in RESULTS]},
+        ],
+        {"text": TEXT, "label": ["news"], "entities": TRIPLES},
         {"text": TEXT, "tokens": WORDS, "ner_tags": TAGS},
         {"Text": TEXT, "Spans": [[0, 10, "PER"], [17, 22, "LOC"], [0, 9, "PER"]]},
     ],
@@ -53,6 +58,7 @@ def test_a_table_and_a_column_file_give_the_same():
     cell = json.dumps(TRIPLES).replace('"', '""')
     columns = "".join(f"{word}\t{tag}\n" for word, tag in zip(WORDS, TAGS, strict=True))
     files = {"a.csv": f'text,label\n{TEXT},"{cell}"\n', "a.iob": f"# text = {TEXT}\n{columns}"}
+    files["b.csv"] = f'text,ents\n{TEXT},"{list(map(tuple, TRIPLES))}"\n'
     for name, content in files.items():
         assert read(content, name)[0].values == {"text": TEXT, "spans": SPANS}
     assert read(files["a.iob"], "a.iob", raw_text=False)[0].values["text"] == WORDS
@@ -125,3 +131,18 @@ def test_ner_learns_from_spans_and_its_predictions_can_be_read_again(encoders, c
     for output in ("out.jsonl", "out.csv", "out.xlsx", "out.parquet"):
         cli("predict", model.run_dir, "--input", "new.txt", "--output", output, "--keep-input")
         assert evaluate_model(model.run_dir, test=output)["out"]["entity_f1"] == 100
+
+
+def test_rows_of_two_tools_are_all_read_and_predictions_never_pass_for_gold():
+    rows = [{"text": TEXT, "label": TRIPLES}, {"text": TEXT, "spans": SPANS}]
+    assert [record.values["spans"] for record in read(rows)] == [SPANS, SPANS]
+    rows = [{"text": TEXT, "label": TRIPLES, "entities": SPANS[:1]}]
+    with pytest.raises(UserError, match="--columns span=label"):
+        read(rows)
+    assert read(rows, span_column="Label")[0].values["spans"] == SPANS
+
+
+def test_an_entity_ends_with_its_paragraph():
+    text, tags = "New\nYork\r\n\r\nOslo", ["B-LOC", "I-LOC", "I-LOC"]
+    [found] = entity_spans([text], [text.split()], [tags], [[1, 1, 1]])
+    assert [entity["text"] for entity in found] == ["New\nYork", "Oslo"]
