@@ -12,6 +12,6 @@ data:
   test:
     table: {source: "{DATA}/test.tsv.gz", text_column: 1, label_column: 2}
 train:
-  epochs: 3
+  epochs: 2
   learning_rate: 6e-5
   head_learning_rate: 1e-3

@@ -1,7 +1,7 @@
 # How alike two sentences are, from 0 to 5 (Cer et al., 2017). DATA holds stsb_multi_mt's CSV files.
 extends: regress_transformer
 variables:
-  ENCODER: distilbert/distilroberta-base
+  ENCODER: FacebookAI/roberta-base
   DATA: stsb
 data:
   train:
@@ -14,6 +14,6 @@ data:
     ru: {<<: *columns, source: "{DATA}/stsb-ru-test.csv.gz", fraction: 0}
   holdout: null
 train:
-  epochs: 3
+  epochs: 1
   batch_size: 16
-  learning_rate: 4e-5
+  learning_rate: 5e-5
