@@ -8,6 +8,7 @@ import regex
 from typing_extensions import TypedDict
 
 from components.tagging.entities import entities, goes_on, parts
+from components.text.splitting import BLANK_LINE
 from components.text.tokenizers import TOKEN
 from pipeline.errors import UserError
 
@@ -16,7 +17,6 @@ TextOrWords = str | list[str]
 
 _INITIALISM = r"(?:\p{L}\.){2,}(?!\p{L})"
 _TOKENS = regex.compile(f"{_INITIALISM}|{TOKEN}", regex.V1)
-_BLANK_LINE = regex.compile(r"\n[^\S\n]*\n")
 _AT_POSSESSIVE = regex.compile(r"(['’][sS]$)")
 _AT_ANY_JOINT = regex.compile(r"(['’][sS]$|[-‐‑'’])")
 
@@ -124,7 +124,7 @@ def _scored_spans(
     text: str, words: Sequence[str], tags: Sequence[str], scores: Sequence[float]
 ) -> Iterator[EntitySpan]:
     edges, tags = WordEdges(text, words), list(tags)
-    for gap in _BLANK_LINE.finditer(text):  # no entity goes on in the next paragraph
+    for gap in BLANK_LINE.finditer(text):  # no entity goes on in the next paragraph
         word = bisect_left(edges.starts, gap.end())
         if 0 < word < len(tags) and goes_on(tags[word - 1], tags[word]):
             role, kind = parts(tags[word])

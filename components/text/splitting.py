@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
-_PARAGRAPH = regex.compile(r"\n[^\S\n]*\n")
+BLANK_LINE = regex.compile(r"\n[^\S\n]*\n")
 _SENTENCE = regex.compile(r"""[.!?…]["'»”)\]]{0,3}\s++(?!\p{Ll})|[。！？]|\n[^\S\n]*\n""")
 _ANYWHERE = [regex.compile(r"\n"), regex.compile(r"\s"), regex.compile(r"(?s).")]
 _LONGEST_SENTENCE = 800
@@ -14,7 +14,7 @@ Span = tuple[int, int]
 
 def paragraph_spans(text: str, least: int, most: int) -> list[Span]:
     """A short paragraph is joined to the next, and a long one is cut between its sentences."""
-    return _cut(text, [_PARAGRAPH, _SENTENCE, *_ANYWHERE], min(least, most), most)
+    return _cut(text, [BLANK_LINE, _SENTENCE, *_ANYWHERE], min(least, most), most)
 
 
 def sentences(text: str, least: int = 40) -> list[str]:
